@@ -1,0 +1,1 @@
+"""Evaluation, audits, comparisons and the user studies."""

@@ -1,0 +1,1 @@
+"""The `liveness` command: one small module a subcommand."""

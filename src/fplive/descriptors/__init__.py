@@ -1,0 +1,1 @@
+"""Texture descriptors, one a module, behind one interface."""

@@ -1,0 +1,90 @@
+"""The one interface of all descriptors."""
+
+from abc import ABC, abstractmethod
+from dataclasses import Field, dataclass, field, fields
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fplive.arrays import Array, Floats, Mask
+from fplive.descriptors.banks import Banks
+from fplive.errors import CannotJudgeError, Cause, SetupError
+from fplive.ridges.region import Region
+
+
+@dataclass(frozen=True)
+class Descriptor(ABC):
+    """Turns a region into rows of features. A subclass's fields are its SPEC parameters."""
+
+    name: ClassVar[str]
+    votes: ClassVar[bool] = False  # many rows that each vote, instead of one row of frequencies
+
+    banks: Banks = field(repr=False, compare=False)
+
+    @property
+    @abstractmethod
+    def length(self) -> int: ...
+
+    @abstractmethod
+    def describe(self, region: Region) -> Floats:
+        """(rows, length). Raises `CannotJudgeError` if the region holds nothing to describe."""
+
+    @property
+    def filters(self) -> dict[str, Array]:
+        """The banks that a bundle must carry for this descriptor."""
+        return {}
+
+    @property
+    def blocks(self) -> tuple[int, ...]:
+        """The lengths of the parts of a row that training scales, and reduces, one by one."""
+        return (self.length,)
+
+    @property
+    def kept_energy(self) -> float | None:
+        """The share of each block's variance that PCA keeps, if there is a PCA."""
+        return None
+
+    @property
+    def width_choices(self) -> tuple[int, ...]:
+        """How many leading features a head may use; training takes the best."""
+        return (self.length,)
+
+    @property
+    def copies(self) -> frozenset[str]:
+        """The changed copies of the training prints that a head should also learn from."""
+        return frozenset()
+
+    @classmethod
+    def parameters(cls) -> dict[str, Field[Any]]:
+        return {each.name: each for each in fields(cls) if each.name != "banks"}
+
+    def spec(self, *, explicit: bool = False) -> str:
+        """The SPEC that builds this descriptor. An explicit one does not rely on defaults."""
+        settings = [
+            f"{name}={('no', 'yes')[value] if isinstance(value, bool) else value}"
+            for name, parameter in self.parameters().items()
+            if (value := getattr(self, name)) != parameter.default or explicit
+        ]
+        return ":".join([self.name, *settings])
+
+    def require(self, holds: bool, rule: str) -> None:
+        if not holds:
+            raise SetupError(f"the descriptor {self.spec()} is not valid: {rule}")
+
+
+def frequencies(counts: Array) -> Floats:
+    total = counts.sum()
+    if not total:
+        raise CannotJudgeError(Cause.NO_FINGER, "the region holds no pixel to describe")
+    return np.asarray(counts / total)
+
+
+def histogram(codes: Array, mask: Mask, bins: int) -> Floats:
+    """Frequencies of the codes under the mask, which loses the border that `codes` lacks."""
+    return frequencies(np.bincount(codes[trimmed(mask, codes.shape)], minlength=bins))
+
+
+def trimmed(pixels: Array, shape: tuple[int, ...]) -> Array:
+    """The middle of `pixels`, of the given shape."""
+    top, left = ((have - want) // 2 for have, want in zip(pixels.shape, shape, strict=True))
+    return pixels[top : top + shape[0], left : left + shape[1]]

@@ -1,0 +1,153 @@
+"""The default descriptor: a filter bank that turns with the ridges.
+
+Ten 5 x 5 filters, the Gaussian's derivatives across and along the ridge, give each pixel a
+ten-bit code, as in BSIF. Since they follow the ridge, the codes do not depend on the finger's
+angle, and they tell a pore or a ragged edge from the ridge itself.
+"""
+
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+import cv2
+import numpy as np
+from numpy.polynomial.hermite_e import HermiteE
+
+from fplive.arrays import Array, Floats, Ints
+from fplive.descriptors.base import Descriptor, frequencies
+from fplive.descriptors.cells import PIXELS, cell_matrix, cell_patches, packed
+from fplive.ridges.orientation import ridge_field
+from fplive.ridges.region import Region
+
+SIDE = 5
+SIGMA = 0.8
+ORDERS = ((1, 0), (0, 1), (2, 0), (0, 2), (1, 1), (3, 0), (0, 3), (2, 1), (1, 2), (2, 2))
+DIRECTIONS = 16
+GAIN = 2048  # the length of each whole-number filter
+CODES = 256  # what is left of ten bits once mirror images count as one
+OCTAVES = 8  # of a response's strength against the local contrast, from 1/32 up
+WEAKEST = 1 / 32
+MIDDLE_PIXELS = [5, 6, 9, 10]  # of a cell; these are enough to sample the strengths
+MIN_CONTRAST = 0.5  # grey levels
+CELLS_AT_ONCE = 8192
+# Mirroring flips the sign of an odd derivative, so only an even one's sign means something.
+SIGNED = np.array([across % 2 == along % 2 == 0 for across, along in ORDERS])
+
+
+def steered_bank() -> Array:
+    """(directions, 11, 5, 5) whole numbers. The last filter is a plain blur that sums to `GAIN`."""
+    v, u = np.indices((SIDE, SIDE)) - SIDE // 2
+    bell = np.exp(-(u**2 + v**2) / (2 * SIGMA**2))
+    blur = np.exp(-(u**2 + v**2) / 2)
+    bank = np.empty((DIRECTIONS, len(ORDERS) + 1, SIDE, SIDE))
+    bank[:, -1] = blur / blur.sum()
+    for index, angle in enumerate(np.arange(DIRECTIONS) * np.pi / DIRECTIONS):
+        across = (u * np.cos(angle) + v * np.sin(angle)) / SIGMA
+        along = (v * np.cos(angle) - u * np.sin(angle)) / SIGMA
+        for bit, (first, second) in enumerate(ORDERS):
+            shape = HermiteE.basis(first)(across) * HermiteE.basis(second)(along)
+            derivative = (shape - np.average(shape, weights=bell)) * bell
+            bank[index, bit] = derivative / np.linalg.norm(derivative)
+    whole = np.rint(GAIN * bank).astype(np.int32)
+    # The centre takes up the rounding error, which keeps each filter's symmetry.
+    whole[..., SIDE // 2, SIDE // 2] -= whole.sum(axis=(2, 3)) - ([0] * len(ORDERS) + [GAIN])
+    return whole
+
+
+@dataclass(frozen=True)
+class Texture:
+    """Counts of pixels, in ridges (0) and in valleys (1)."""
+
+    codes: Ints  # (2, codes)
+    strengths: Ints  # (2, filters, negative or positive, octaves)
+
+
+@dataclass(frozen=True)
+class Steered(Descriptor):
+    name = "steered"
+
+    valleys: bool = True  # count ridges and valleys apart
+    strengths: bool = True  # add histograms of the responses' strength
+    turns: bool = True  # also learn from turned copies of the training prints
+    casts: bool = True  # also learn from fakes simulated from the live ones
+
+    @property
+    def length(self) -> int:
+        strengths = OCTAVES * (len(ORDERS) + int(SIGNED.sum()))
+        return (1 + self.valleys) * (CODES + strengths * self.strengths)
+
+    @property
+    def filters(self) -> dict[str, Array]:
+        return {self.name: self.banks.get(self.name, steered_bank)}
+
+    @property
+    def copies(self) -> frozenset[str]:
+        return frozenset(["turned"] * self.turns + ["cast"] * self.casts)
+
+    def describe(self, region: Region) -> Floats:
+        matrices = _matrices(self.filters[self.name].tobytes())
+        texture = region.derived("texture", lambda region: _count(region, matrices))
+        parts = [texture.codes]
+        if self.strengths:
+            unsigned = texture.strengths[:, ~SIGNED].sum(axis=2).reshape(2, -1)
+            parts.append(np.hstack([unsigned, texture.strengths[:, SIGNED].reshape(2, -1)]))
+        counts = (part.ravel() if self.valleys else part.sum(axis=0) for part in parts)
+        return np.concatenate([frequencies(each) for each in counts])[None]
+
+
+def _count(region: Region, matrices: Floats) -> Texture:
+    codes = np.zeros(2 << len(ORDERS), int)
+    strengths = np.zeros((2, len(ORDERS), 2, OCTAVES), int)
+    rows, columns = np.nonzero(region.cells)
+    if rows.size:
+        field = region.derived("field", ridge_field)
+        directions = np.rint(field.normal[rows, columns] * (DIRECTIONS / np.pi)).astype(np.int8)
+        directions %= DIRECTIONS
+        order = np.argsort(directions, kind="stable")
+        padded = cv2.copyMakeBorder(region.image, *[SIDE // 2] * 4, cv2.BORDER_REFLECT)
+        patches = cell_patches(padded, SIDE)
+        for start in range(0, len(order), CELLS_AT_ONCE):
+            batch = order[start : start + CELLS_AT_ONCE]
+            cells = rows[batch], columns[batch]
+            responses = _respond(patches[cells], directions[batch], matrices)
+            responses[-1] -= GAIN * field.level[cells]
+            signs = responses > 0
+            codes += np.bincount(packed(signs).ravel(), minlength=codes.size)
+            strengths += _strengths(responses, signs, field.contrast[cells] + MIN_CONTRAST)
+    by_side = codes.reshape(-1, 2).T
+    return Texture(by_side[:, _mirror_classes()].sum(axis=2), strengths)
+
+
+def _respond(patches: Array, sorted_directions: Array, matrices: Floats) -> Array:
+    """(filters, pixels of a cell, cells)."""
+    pixels = patches.astype(np.float32).T
+    responses = np.empty((matrices.shape[1], len(patches)), np.float32)
+    bounds = np.searchsorted(sorted_directions, np.arange(DIRECTIONS + 1)).tolist()
+    for matrix, start, stop in zip(matrices, bounds, bounds[1:], strict=False):
+        np.matmul(matrix, pixels[:, start:stop], out=responses[:, start:stop])
+    return responses.reshape(-1, PIXELS, len(patches))
+
+
+def _strengths(responses: Array, signs: Array, contrast: Floats) -> Ints:
+    count = len(ORDERS)
+    relative = responses[:-1, MIDDLE_PIXELS] * (1 / (GAIN * WEAKEST) / contrast)
+    # A float32's exponent is its octave, offset by 127.
+    octaves = (relative.view(np.uint32) >> 23).astype(np.uint8).clip(127, 126 + OCTAVES) - 127
+    sampled = signs[:, MIDDLE_PIXELS].view(np.uint8)
+    slots = octaves + sampled[:-1] * np.uint8(OCTAVES) + sampled[-1] * np.uint8(2 * OCTAVES)
+    bins = 4 * OCTAVES
+    counts = [cv2.calcHist([plane], [0], None, [bins], [0, bins]) for plane in slots]
+    return np.array(counts, int).reshape(count, 2, 2, OCTAVES).swapaxes(0, 1)
+
+
+@lru_cache(maxsize=4)
+def _matrices(bank: bytes) -> Floats:
+    filters = np.frombuffer(bank, np.int32).reshape(DIRECTIONS, len(ORDERS) + 1, SIDE, SIDE)
+    return np.array([cell_matrix(each) for each in filters])
+
+
+@cache
+def _mirror_classes() -> Ints:
+    """(256, 4): the codes that mirroring across or along the ridge turns into one another."""
+    across, along = (int(packed(np.array(axis) % 2 == 1)) for axis in zip(*ORDERS, strict=True))
+    images = np.arange(1 << len(ORDERS))[:, None] ^ [0, across, along, across ^ along]
+    return images[images[:, 0] == images.min(axis=1)]

@@ -1,0 +1,1 @@
+"""The bundle, the guard and scoring."""

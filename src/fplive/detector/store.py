@@ -1,0 +1,74 @@
+"""A folder of bundles. A bundle's card gives its dataset number; its file name does not."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from fplive.detector.bundle import SUFFIX, Bundle, load_bundle
+from fplive.errors import SetupError
+from fplive.files import PACKAGE, check_outputs, shipped
+
+
+@dataclass(frozen=True)
+class Store:
+    folder: Path
+    bundles: dict[Path, Bundle]
+    damaged: dict[Path, SetupError]
+
+    @classmethod
+    def open(cls, folder: Path | None = None) -> "Store":
+        """Reads and verifies every bundle; by default, those that ship."""
+        store = cls(folder or shipped("models"), {}, {})
+        for path in sorted(store.folder.glob(f"[!.]*{SUFFIX}")):
+            try:
+                store.bundles[path] = load_bundle(path)
+            except SetupError as error:
+                store.damaged[path] = error
+        return store
+
+    def holding(self, dataset: int, user_specific: bool) -> Path | None:
+        paths = [
+            path
+            for path, bundle in self.bundles.items()
+            if (bundle.card.dataset, bundle.card.user_specific) == (dataset, user_specific)
+        ]
+        if len(paths) > 1:
+            names = " and ".join(path.name for path in paths)
+            raise SetupError(f"{names} in {self.folder} are both for dataset {dataset}; keep one")
+        return paths[0] if paths else None
+
+    def find(self, dataset: int, user_specific: bool = False) -> Bundle:
+        if path := self.holding(dataset, user_specific):
+            return self.bundles[path]
+        if self.damaged:
+            raise next(iter(self.damaged.values()))
+        cards = [bundle.card for bundle in self.bundles.values()]
+        others = [f"{c.dataset} ({c.sensor}{', needs --enrolment' * c.user_specific})" for c in cards]
+        place = "among those that ship" if self.folder == shipped("models") else f"in {self.folder}"
+        raise SetupError(
+            f"no {'user-specific ' * user_specific}bundle for dataset {dataset} {place}, which has "
+            f"{', '.join(others) or 'none'}; train one with `liveness train DATA --dataset {dataset}"
+            f"{' --user-specific' * user_specific} --models DIR`, then score with `--models DIR`"
+        )
+
+    def verify(self) -> None:
+        """Raises unless there are bundles, all whole, and no two for one dataset."""
+        if self.damaged:
+            raise next(iter(self.damaged.values()))
+        if not self.bundles:
+            raise SetupError(f"{self.folder} holds no bundle; make one with `liveness train`")
+        for bundle in self.bundles.values():
+            self.holding(bundle.card.dataset, bundle.card.user_specific)
+
+    def place_for(self, dataset: int, user_specific: bool, *, force: bool) -> Path:
+        """Where a new bundle goes. Refuses before any training if it cannot go there."""
+        if self.folder.resolve().is_relative_to(PACKAGE):
+            raise SetupError(f"{self.folder} is inside the installed package; name another --models")
+        name = f"dataset-{dataset}{'-user-specific' * user_specific}{SUFFIX}"
+        path = self.holding(dataset, user_specific)
+        if path is None and (path := self.folder / name) in self.bundles:
+            raise SetupError(f"{path} holds {self.bundles[path].card}; rename it first")
+        if path.exists() and not force:
+            raise SetupError(f"{path} already exists; add --force to replace it")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        check_outputs([path])
+        return path

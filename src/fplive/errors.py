@@ -1,0 +1,35 @@
+"""The two ways to fail: the whole call, or one image."""
+
+from enum import StrEnum
+
+
+class SetupError(Exception):
+    """A wrong call or set-up. The message is one line that says what to do."""
+
+
+class Cause(StrEnum):
+    """Why an image has no score."""
+
+    MISSING = "missing file"
+    UNREADABLE = "unreadable image"
+    TOO_SMALL = "too small"
+    TOO_LARGE = "too large"
+    NO_FINGER = "no fingerprint"
+    UNFAMILIAR = "unlike the training prints"
+    NOT_ENROLLED = "finger not enrolled"
+
+
+class CannotJudgeError(Exception):
+    """One image gets no score; the rest of its batch goes on."""
+
+    def __init__(self, cause: Cause, detail: str) -> None:
+        super().__init__(cause, detail)
+        self.cause = cause
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return f"{self.cause}: {self.detail}"
+
+    def bare(self) -> "CannotJudgeError":
+        """A copy to keep. The raised one holds its frames, and their images, in memory."""
+        return CannotJudgeError(self.cause, self.detail)

@@ -1,0 +1,1 @@
+"""Image lists, images and datasets, as people bring them."""

@@ -1,0 +1,87 @@
+"""What an image's place and name in a LivDet dataset say about it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+CLASS_FOLDERS = {"live": True, "alive": True, "real": True, "fake": False, "spoof": False}
+SPELLINGS = {"gelatine": "gelatin", "silgum": "siligum", "playdough": "playdoh"}
+
+SUBJECT_FOLDER = re.compile(r"(\d+)_\d+_\w{1,6}")  # 2017 on: <id>_<age>_<gender>
+SESSION_FOLDER = re.compile(r"pres_.*", re.IGNORECASE)
+TIMED_CAPTURE = re.compile(r"\d+s", re.IGNORECASE)  # 2009: 0s and 2s in every folder
+COLLECTION_FOLDER = re.compile(
+    r"(biometrika|italdata|cross_?match|identix|sagem|swipe|digital[ _]?persona|green_?bit|"
+    r"hi_?scan|orcanthus|dermalog)?[ _-]?(train|training|test|testing|validation)?",
+    re.IGNORECASE,
+)
+NAMES = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r"(?P<subject>\d+)[.\d]*T[a-z]*?(?P<finger>[LR](thb|idx|mdl|rng|ltl))",  # 031.1TrrLidxItd
+        r"(?P<subject>\d+)_(\d+_)?(?P<finger>[LR]\d)_",  # 0272105_L1_1, 1391682_2011..._R1_3_...
+        r"(?P<subject>\d+)_(?P<finger>\d+)_\d+",  # 014_6_4
+        r"(?P<finger>\d+)_\d+(?![\d_])",  # 122_1
+    )
+]
+NAMED_FINGER = re.compile(r"(thumb|index|middle|ring|little)_(left|right)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Placement:
+    live: bool
+    collection: str  # the folders that tell one sensor or set from another
+    material: str | None
+    subject: str | None
+    finger: str | None  # within the subject, if there is one
+
+
+def place(parts: Sequence[str]) -> Placement | None:
+    """Reads a path's parts below the dataset's folder. None where no folder names a class."""
+    *folders, name = parts
+    classes = [i for i, folder in enumerate(folders) if folder.casefold() in CLASS_FOLDERS]
+    if not classes:
+        return None
+    at = classes[-1]
+    live = CLASS_FOLDERS[folders[at].casefold()]
+    above = [folder for folder in folders[:at] if not SUBJECT_FOLDER.fullmatch(folder)]
+    below = [folder for folder in folders[at + 1 :] if not SESSION_FOLDER.fullmatch(folder)]
+    if sets := [folder for folder in below if COLLECTION_FOLDER.fullmatch(folder)]:
+        above += ["*", *sets]
+        below = [folder for folder in below if folder not in sets]
+    stem = name.rpartition(".")[0]
+    subject, finger = _from_name(stem)
+    if TIMED_CAPTURE.fullmatch(stem) and below:
+        subject, finger = _from_folder(below.pop())
+    for folder in folders:
+        if match := SUBJECT_FOLDER.fullmatch(folder):
+            subject = match[1]
+    material = material_name(below[0]) if below and not live else None
+    return Placement(live, "/".join(above), material, identifier(subject), identifier(finger))
+
+
+def material_name(written: str) -> str | None:
+    """One name for all the spellings of a material."""
+    name = re.sub(r"[\s_-]", "", written.casefold())
+    return SPELLINGS.get(name, name) or None
+
+
+def identifier(written: str | None) -> str | None:
+    """Ignores case and leading zeros, which LivDet's names and spreadsheets both vary."""
+    if not written:
+        return None
+    number = re.fullmatch(r"0*(\d+)([.,]0+)?", written)
+    return number[1] if number else written.casefold()
+
+
+def _from_name(stem: str) -> tuple[str | None, str | None]:
+    for pattern in NAMES:
+        if match := pattern.match(stem):
+            return match.groupdict().get("subject"), match["finger"]
+    named = NAMED_FINGER.search(stem)
+    return None, named[0] if named else None
+
+
+def _from_folder(folder: str) -> tuple[str, str | None]:
+    match = re.match(r"(\d+)(?:_(\w+?)(?:_|$))?", folder)
+    return (match[1], match[2]) if match else (folder, None)

@@ -1,0 +1,11 @@
+"""What the program refuses to read. docs/scoring.md states the same figures."""
+
+MEBIBYTE = 1 << 20
+
+MIN_SIDE = 64  # pixels
+MAX_SIDE = 8192
+MAX_PIXELS = 2048 * 2048
+MAX_IMAGE_BYTES = 64 * MEBIBYTE
+MAX_LINE_LENGTH = 4096  # characters in a line of a list or a CSV
+MAX_ARCHIVE_BYTES = 256 * MEBIBYTE  # a bundle or an enrolment, packed or unpacked
+WSQ_SECONDS = 20

@@ -1,0 +1,1 @@
+"""The finger's mask, orientation field and minutiae."""

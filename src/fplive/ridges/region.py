@@ -1,0 +1,62 @@
+"""The part of an image that a descriptor reads."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeVar, cast
+
+import cv2
+import numpy as np
+
+from fplive.arrays import Array, Grey, Mask
+
+CELL = 4  # pixels; masks and orientations are kept on a grid of square cells
+CONTEXT = 8  # pixels kept around a mask: the reach of the widest filter, and whole cells
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Region:
+    """Pixels, and a mask of those that count. The rest only feed the filters' windows."""
+
+    image: Grey
+    mask: Mask
+    _derived: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
+
+    @classmethod
+    def whole(cls, image: Grey) -> Self:
+        return cls(image, np.ones(image.shape, bool))
+
+    @classmethod
+    def around(cls, image: Grey, mask: Mask) -> Self:
+        """Crops to the mask's bounding box, so that no work is spent on the glass."""
+        left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+        box = np.s_[_widened(top, height), _widened(left, width)]
+        return cls(np.ascontiguousarray(image[box]), np.ascontiguousarray(mask[box]))
+
+    @property
+    def cells(self) -> Mask:
+        """The mask on the grid of whole cells."""
+        return whole_cells(self.mask)[::CELL, ::CELL]
+
+    def derived(self, name: str, compute: Callable[["Region"], T]) -> T:
+        """Runs `compute` once for this region: the guard and the descriptors share its result."""
+        if name not in self._derived:
+            self._derived[name] = compute(self)
+        return cast(T, self._derived[name])
+
+
+def whole_cells(pixels: Array) -> Array:
+    """Drops the last rows and columns that do not fill a cell."""
+    height, width = pixels.shape
+    return pixels[: height - height % CELL, : width - width % CELL]
+
+
+def halved(pixels: Array) -> Array:
+    """The means of 2 x 2 blocks."""
+    return cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+
+def _widened(start: int, length: int) -> slice:
+    # Whole cells before the start keep the mask on its grid.
+    return slice(start - min(CONTEXT, start - start % CELL), start + length + CONTEXT)

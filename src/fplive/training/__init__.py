@@ -1,0 +1,1 @@
+"""Learning filters, heads, calibration and the guard."""

@@ -1,0 +1,36 @@
+"""Linear SVMs, by scikit-learn."""
+
+import threading
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import SVC, LinearSVC
+
+from fplive.arrays import Floats, Mask
+
+MOST_KERNEL_ROWS = 5000  # up to here LIBSVM on the rows' products is the quicker solver
+MOST_PASSES = 300  # bounds LIBLINEAR's time; later passes barely move the boundary
+
+_LIBLINEAR = threading.Lock()  # it has one random generator for all threads
+
+
+def fit_svms(
+    rows: Floats, live: Mask, costs: Sequence[float], *, balanced: bool = True
+) -> list[tuple[Floats, float]]:
+    """The weights and bias for each value of C. `balanced` gives both classes the same weight."""
+    class_weight = "balanced" if balanced else None
+    if len(rows) > MOST_KERNEL_ROWS:
+        return [_by_liblinear(rows, live, cost, class_weight) for cost in costs]
+    products = (rows @ rows.T).astype(float)
+    fitted = (SVC(kernel="precomputed", C=c, class_weight=class_weight).fit(products, live) for c in costs)
+    return [(svm.dual_coef_[0] @ rows[svm.support_], float(svm.intercept_[0])) for svm in fitted]
+
+
+def _by_liblinear(rows: Floats, live: Mask, cost: float, class_weight: str | None) -> tuple[Floats, float]:
+    svm = LinearSVC(C=cost, loss="hinge", class_weight=class_weight, max_iter=MOST_PASSES, random_state=0)
+    with _LIBLINEAR, warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        svm.fit(rows, live)
+    return svm.coef_[0], float(svm.intercept_[0])

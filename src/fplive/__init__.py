@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from fplive.errors import Cause, SetupError
 
 if TYPE_CHECKING:
+    from fplive.detector.extraction import extract
     from fplive.detector.model import Result
     from fplive.detector.scoring import Detector
-    from fplive.detector.extraction import extract
 
 __version__ = "0.1.0"
 __all__ = ["Cause", "Detector", "Result", "SetupError", "extract"]

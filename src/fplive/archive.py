@@ -71,7 +71,9 @@ def read_archive(
         raise
     except Exception as error:  # zipfile, json and NumPy each have many ways to reject bad bytes
         detail = " ".join(str(error).split())[:120]
-        raise SetupError(f"the {kind} {path} is damaged ({detail}); copy or make it again") from error
+        raise SetupError(
+            f"the {kind} {path} is damaged ({detail}); copy or make it again"
+        ) from error
 
 
 def _members(path: Path) -> dict[str, bytes]:

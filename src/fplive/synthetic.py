@@ -23,7 +23,9 @@ def synthetic_print(finger: int, capture: int, live: bool, frame: tuple[int, int
     skin, press = np.random.default_rng(finger), np.random.default_rng([finger, capture, live])
     rows, columns = np.indices(frame, np.float32)
     y, x = rows - frame[0] / 2 - press.uniform(-6, 6), columns - frame[1] / 2 - press.uniform(-6, 6)
-    radius = np.hypot(x - skin.uniform(-25, 25), skin.uniform(0.75, 0.95) * (y - skin.uniform(-40, 40)))
+    radius = np.hypot(
+        x - skin.uniform(-25, 25), skin.uniform(0.75, 0.95) * (y - skin.uniform(-40, 40))
+    )
     phase = 2 * np.pi * radius / skin.uniform(7, 9) + 0.9 * _field(skin, frame, 7)
     for index, (v, u) in enumerate(skin.uniform(-0.3, 0.3, (MINUTIAE, 2)) * frame):
         phase += (-1) ** index * np.arctan2(y - v, x - u)
@@ -34,7 +36,11 @@ def synthetic_print(finger: int, capture: int, live: bool, frame: tuple[int, int
         relief += press.uniform(0.4, 0.55) * _field(press, frame, 0.8)
     reach = np.hypot(y / frame[0], x / frame[1]) / press.uniform(0.4, 0.46)
     ink = (0.5 + 0.5 * np.tanh(2 * relief)) * np.clip(12 * (1 - reach), 0, 1)
-    pixels = GLASS - RIDGE_DEPTH * press.uniform(0.7, 1.1) * _blur(ink, 0.6) + press.normal(0, 1.5, frame)
+    pixels = (
+        GLASS
+        - RIDGE_DEPTH * press.uniform(0.7, 1.1) * _blur(ink, 0.6)
+        + press.normal(0, 1.5, frame)
+    )
     return np.asarray(np.rint(pixels).clip(0, 255), np.uint8)
 
 

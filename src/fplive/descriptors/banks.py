@@ -54,7 +54,10 @@ class Banks:
     def _read(self, window: int, bits: int) -> Array:
         path = self._place or shipped("filters")
         if path.is_dir():
-            names = f"{bank_name(window, bits)}.npy", f"ICAtextureFilters_{window}x{window}_{bits}bit.mat"
+            names = (
+                f"{bank_name(window, bits)}.npy",
+                f"ICAtextureFilters_{window}x{window}_{bits}bit.mat",
+            )
             found = [path / name for name in names if (path / name).is_file()]
             if not found:
                 raise SetupError(f"{path} has neither {' nor '.join(names)}; name another folder")
@@ -80,7 +83,9 @@ def _load(path: Path) -> Array:
 
         return np.moveaxis(np.asarray(loadmat(path)["ICAtextureFilters"], float), 2, 0)
     except Exception as error:  # both readers have many ways to reject bad bytes
-        raise SetupError(f"{path} is not a filter bank; name a .npy or an Oulu .mat file") from error
+        raise SetupError(
+            f"{path} is not a filter bank; name a .npy or an Oulu .mat file"
+        ) from error
 
 
 def whole_numbers(filters: Array) -> Array:

@@ -41,5 +41,7 @@ def flat_windows(image: Array, side: int, step: int = 1) -> Array:
 def packed(bits: Array) -> Array:
     """Boolean planes (n, ...) as n-bit codes, the first plane the most significant."""
     planes = bits.view(np.uint8)
-    weights = (1 << np.arange(len(planes))[::-1]).astype(np.uint16 if len(planes) > 8 else np.uint8)
+    weights: Array = (1 << np.arange(len(planes))[::-1]).astype(
+        np.uint16 if len(planes) > 8 else np.uint8
+    )
     return np.asarray(np.einsum("i,i...->...", weights, planes))

@@ -30,7 +30,9 @@ def lbp_labels(image: Grey, neighbours: int, radius: int) -> Array:
     labels = np.zeros(max(0, height - 2 * radius) * width, np.uint8)
     for start in range(first, pixels.size - first, PIXELS_AT_ONCE):
         stop = min(start + PIXELS_AT_ONCE, pixels.size - first)
-        bits = _bits(pixels[start - first : stop + first], width, _circle(neighbours, radius), first)
+        bits = _bits(
+            pixels[start - first : stop + first], width, _circle(neighbours, radius), first
+        )
         ones = np.add.reduce(bits, dtype=np.uint8)
         # A uniform circle changes at most twice, whether or not the closing step is counted.
         uneven = np.add.reduce(bits[1:] ^ bits[:-1], dtype=np.uint8) > 2
@@ -64,7 +66,12 @@ def _taps(v: float, u: float) -> Taps:
     top, left = math.floor(v), math.floor(u)
     s, t = v - top, u - left
     a, b, c = (round(UNIT * weight) for weight in ((1 - s) * (1 - t), (1 - s) * t, s * (1 - t)))
-    return (top, left, a), (top, left + 1, b), (top + 1, left, c), (top + 1, left + 1, UNIT - a - b - c)
+    return (
+        (top, left, a),
+        (top, left + 1, b),
+        (top + 1, left, c),
+        (top + 1, left + 1, UNIT - a - b - c),
+    )
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from fplive.descriptors.banks import Banks
 from fplive.descriptors.base import Descriptor
 from fplive.descriptors.registry import parse_descriptor
 from fplive.descriptors.steered import Steered
+from fplive.errors import SetupError
 from fplive.ridges.mask import find_finger
 from fplive.ridges.region import Region
 
@@ -40,7 +41,11 @@ class Channel:
 
     def join(self, described: list[Floats]) -> Floats:
         """Each descriptor's rows side by side. Among others, one that votes gives its mean row."""
-        return described[0] if self.votes else np.hstack([rows.mean(axis=0) for rows in described])[None]
+        return (
+            described[0]
+            if self.votes
+            else np.hstack([rows.mean(axis=0) for rows in described])[None]
+        )
 
     def prepared(self, rows: Floats) -> Floats:
         """What the head weighs. Square roots even out the variance of rare and common codes."""
@@ -78,6 +83,12 @@ class Recipe:
 
     def __str__(self) -> str:
         return self.spec() + " --whole-frame" * self.whole_frame
+
+    def only_channel(self) -> Channel:
+        """For work on features, which a fusion of scores does not have."""
+        if len(self.channels) > 1:
+            raise SetupError(f"{JOIN_SCORES} fuses scores, not features; join with {JOIN_FEATURES}")
+        return self.channels[0]
 
     def filters(self) -> dict[str, Array]:
         users = [self.texture, *(each for channel in self.channels for each in channel.descriptors)]

@@ -40,7 +40,7 @@ def parse_descriptor(spec: str, banks: Banks) -> Descriptor:
         if key not in parameters:
             usage = DESCRIPTORS[name](banks).spec(explicit=True)
             raise SetupError(f"{name} has no parameter {key!r}; in full it is {usage}")
-        kind = type(parameters[key].default)
+        kind: type = type(parameters[key].default)
         try:
             values[key] = SWITCHES[text] if kind is bool else kind(text)
         except (KeyError, ValueError):

@@ -86,7 +86,9 @@ def _angle_of_signs() -> Array:
     for direction in np.exp(1j * _half_circle()):
         total = (total[:, None] + [-direction, direction]).ravel()
     total[np.abs(total) < ZERO] = 1  # no orientation: angle 0
-    return np.asarray(np.floor(np.angle(total) * ANGLES / (2 * np.pi) + 0.5 + TIE_UP) % ANGLES, np.uint8)
+    return np.asarray(
+        np.floor(np.angle(total) * ANGLES / (2 * np.pi) + 0.5 + TIE_UP) % ANGLES, np.uint8
+    )
 
 
 @cache
@@ -99,7 +101,7 @@ def _filters() -> Floats:
     return np.stack([part for kernel in kernels for part in (kernel.real, kernel.imag)], axis=-1)
 
 
-def _wave(frequency: int, positions: Floats) -> Array:
+def _wave(frequency: int, positions: Array) -> Array:
     """A wave across the window, linear between pixels, that fades out one pixel beyond it."""
     knots = np.arange(WINDOW + 2) - WINDOW // 2 - 1
     values = np.exp(-2j * np.pi * frequency * knots / WINDOW) * (np.abs(knots) <= WINDOW // 2)

@@ -103,7 +103,8 @@ def _count(region: Region, matrices: Floats) -> Texture:
         directions = np.rint(field.normal[rows, columns] * (DIRECTIONS / np.pi)).astype(np.int8)
         directions %= DIRECTIONS
         order = np.argsort(directions, kind="stable")
-        padded = cv2.copyMakeBorder(region.image, *[SIDE // 2] * 4, cv2.BORDER_REFLECT)
+        reach = SIDE // 2
+        padded = cv2.copyMakeBorder(region.image, reach, reach, reach, reach, cv2.BORDER_REFLECT)
         patches = cell_patches(padded, SIDE)
         for start in range(0, len(order), CELLS_AT_ONCE):
             batch = order[start : start + CELLS_AT_ONCE]
@@ -150,4 +151,4 @@ def _mirror_classes() -> Ints:
     """(256, 4): the codes that mirroring across or along the ridge turns into one another."""
     across, along = (int(packed(np.array(axis) % 2 == 1)) for axis in zip(*ORDERS, strict=True))
     images = np.arange(1 << len(ORDERS))[:, None] ^ [0, across, along, across ^ along]
-    return images[images[:, 0] == images.min(axis=1)]
+    return np.asarray(images[images[:, 0] == images.min(axis=1)])

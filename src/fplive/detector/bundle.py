@@ -86,7 +86,9 @@ def load_bundle(path: Path) -> Bundle:
             for index, channel in enumerate(recipe.channels)
         )
         judge = Judge(heads, tuple(header["shares"]), Calibration(**header["calibration"]))
-        clouds = (Cloud(rows[0], rows[1:]) for rows in (arrays["guard/sensor"], arrays["guard/skin"]))
+        clouds = (
+            Cloud(rows[0], rows[1:]) for rows in (arrays["guard/sensor"], arrays["guard/skin"])
+        )
         meter = Meter(arrays["guard/weights"], arrays["guard/biases"], *clouds)
         model = Model(recipe, judge, Guard(meter, *arrays["guard/limits"]))
         _rehearse(model)
@@ -96,6 +98,6 @@ def load_bundle(path: Path) -> Bundle:
 def _rehearse(model: Model) -> None:
     """Arrays that do not fit the recipe fail here, and not in the middle of a list."""
     look = Look(np.zeros(len(TRAITS)), np.zeros(model.recipe.texture.length))
-    rows = [np.ones((1, channel.length)) for channel in model.recipe.channels]
+    rows: list[Array] = [np.ones((1, channel.length)) for channel in model.recipe.channels]
     if not np.isfinite(model.decide(Reading(look, rows)).margin or 0):
         raise ValueError("its weights are not finite")

@@ -10,7 +10,9 @@ import numpy as np
 from fplive.archive import read_archive, write_archive
 from fplive.arrays import Floats
 from fplive.descriptors.recipe import Recipe
+from fplive.detector.model import Model
 from fplive.errors import CannotJudgeError, Cause, SetupError
+from fplive.inputs.images import Source, load_grey
 
 KIND = "enrolment"
 FORMAT = 1
@@ -19,7 +21,10 @@ MIN_IMAGES = 2
 
 def mean_rows(captures: Sequence[Sequence[Floats]]) -> list[Floats]:
     """One finger's mean row for each head, from each capture's rows for each head."""
-    return [np.mean([rows.mean(axis=0) for rows in head], axis=0) for head in zip(*captures, strict=True)]
+    return [
+        np.mean([rows.mean(axis=0) for rows in head], axis=0)
+        for head in zip(*captures, strict=True)
+    ]
 
 
 @dataclass
@@ -64,3 +69,12 @@ def _signature(recipe: Recipe) -> str:
     for _, bank in sorted(recipe.filters().items()):
         digest.update(bank.tobytes())
     return digest.hexdigest()
+
+
+def enrolment_rows(model: Model, source: Source) -> list[Floats] | CannotJudgeError:
+    """A live image's rows for each head, or why the model could not judge such an image."""
+    try:
+        reading = model.read(load_grey(source))
+    except CannotJudgeError as error:
+        return error.bare()
+    return model.guard.objection(reading.look, accepted=False) or reading.rows

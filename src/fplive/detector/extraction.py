@@ -7,8 +7,8 @@ from pathlib import Path
 
 from fplive.arrays import Floats
 from fplive.descriptors.banks import Banks
-from fplive.descriptors.recipe import DEFAULT_SPEC, JOIN_FEATURES, JOIN_SCORES, Recipe
-from fplive.errors import CannotJudgeError, SetupError
+from fplive.descriptors.recipe import DEFAULT_SPEC, Channel, Recipe
+from fplive.errors import CannotJudgeError
 from fplive.inputs.images import Source, load_grey
 from fplive.parallel import ordered_map
 
@@ -29,13 +29,11 @@ def extract(
 def describe_all(
     recipe: Recipe, images: Iterable[Source], jobs: int | None
 ) -> Iterator[Floats | CannotJudgeError]:
-    if len(recipe.channels) > 1:
-        raise SetupError(f"{JOIN_SCORES} fuses scores, not features; join with {JOIN_FEATURES}")
-    return ordered_map(partial(_describe, recipe), images, jobs)
+    return ordered_map(partial(_describe, recipe, recipe.only_channel()), images, jobs)
 
 
-def _describe(recipe: Recipe, source: Source) -> Floats | CannotJudgeError:
+def _describe(recipe: Recipe, channel: Channel, source: Source) -> Floats | CannotJudgeError:
     try:
-        return recipe.channels[0].describe(recipe.region(load_grey(source)))
+        return channel.describe(recipe.region(load_grey(source)))
     except CannotJudgeError as error:
         return error.bare()

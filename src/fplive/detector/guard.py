@@ -27,14 +27,25 @@ class Check(NamedTuple):
 TRAITS = (
     Check("area", "the area of ridges is too small", None, Cause.NO_FINGER),
     Check("periodicity", "the pattern does not repeat as ridges do", None, Cause.NO_FINGER),
-    Check("coherence", "the pattern has no direction", "the lines are too even for skin", Cause.NO_FINGER),
+    Check(
+        "coherence",
+        "the pattern has no direction",
+        "the lines are too even for skin",
+        Cause.NO_FINGER,
+    ),
     Check("straightness", None, "the lines all run one way", Cause.NO_FINGER),
-    Check("period", "its ridges are too close together for this sensor", "its ridges are too far apart for this sensor"),
+    Check(
+        "period",
+        "its ridges are too close together for this sensor",
+        "its ridges are too far apart for this sensor",
+    ),
 )
 ALTERATIONS = (
     Check("inverted", None, "it looks inverted"),
     Check("blurred", None, "it looks blurred, and the fine texture is what tells live from fake"),
-    Check("compressed", None, "it looks compressed, and the fine texture is what tells live from fake"),
+    Check(
+        "compressed", None, "it looks compressed, and the fine texture is what tells live from fake"
+    ),
     Check("shrunk", None, "it looks scaled down"),
 )
 SENSOR = Check("sensor", None, "its texture is not this sensor's")
@@ -63,7 +74,9 @@ def look_at(finger: Region, texture: Steered) -> Look:
         -np.log(1.001 - straightness),
         np.log(band.period),
     ]
-    return Look(np.array(traits, np.float32), np.sqrt(texture.describe(finger)[0], dtype=np.float32))
+    return Look(
+        np.array(traits, np.float32), np.sqrt(texture.describe(finger)[0], dtype=np.float32)
+    )
 
 
 def _logit(share: float) -> float:

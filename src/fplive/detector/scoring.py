@@ -32,8 +32,10 @@ class Detector:
         models: str | os.PathLike[str] | None = None,
         enrolment: str | os.PathLike[str] | None = None,
     ) -> None:
-        bundle = Store.open(Path(models) if models else None).find(dataset, enrolment is not None)
+        store = Store.open(Path(models) if models else None)
+        bundle = store.find(dataset, enrolment is not None)
         self.card = bundle.card
+        self.files = [*store.bundles, *([Path(enrolment)] if enrolment else [])]
         self._model = bundle.model
         self._enrolment = (
             None if enrolment is None else Enrolment.load(Path(enrolment), bundle.model.recipe)
@@ -52,7 +54,9 @@ class Detector:
         """Yields the results in order, reading `images` only a bounded way ahead."""
         if isinstance(images, str):
             raise TypeError("score_many takes many images; use score for one")
-        named = zip(images, repeat(None) if fingers is None else fingers, strict=fingers is not None)
+        named = zip(
+            images, repeat(None) if fingers is None else fingers, strict=fingers is not None
+        )
         return (result for _, result in self.score_tagged(((None, *pair) for pair in named), jobs))
 
     def score_tagged(

@@ -42,11 +42,14 @@ class Store:
         if self.damaged:
             raise next(iter(self.damaged.values()))
         cards = [bundle.card for bundle in self.bundles.values()]
-        others = [f"{c.dataset} ({c.sensor}{', needs --enrolment' * c.user_specific})" for c in cards]
+        others = [
+            f"{c.dataset} ({c.sensor}{', needs --enrolment' * c.user_specific})" for c in cards
+        ]
         place = "among those that ship" if self.folder == shipped("models") else f"in {self.folder}"
         raise SetupError(
             f"no {'user-specific ' * user_specific}bundle for dataset {dataset} {place}, which has "
-            f"{', '.join(others) or 'none'}; train one with `liveness train DATA --dataset {dataset}"
+            f"{', '.join(others) or 'none'}; train one with "
+            f"`liveness train DATA --dataset {dataset}"
             f"{' --user-specific' * user_specific} --models DIR`, then score with `--models DIR`"
         )
 
@@ -62,10 +65,13 @@ class Store:
     def place_for(self, dataset: int, user_specific: bool, *, force: bool) -> Path:
         """Where a new bundle goes. Refuses before any training if it cannot go there."""
         if self.folder.resolve().is_relative_to(PACKAGE):
-            raise SetupError(f"{self.folder} is inside the installed package; name another --models")
+            raise SetupError(
+                f"{self.folder} is inside the installed package; name another --models"
+            )
         name = f"dataset-{dataset}{'-user-specific' * user_specific}{SUFFIX}"
-        path = self.holding(dataset, user_specific)
-        if path is None and (path := self.folder / name) in self.bundles:
+        earlier = self.holding(dataset, user_specific)
+        path = earlier or self.folder / name
+        if path != earlier and path in self.bundles:
             raise SetupError(f"{path} holds {self.bundles[path].card}; rename it first")
         if path.exists() and not force:
             raise SetupError(f"{path} already exists; add --force to replace it")

@@ -67,7 +67,7 @@ def read_dataset(source: Path, encoding: str | None = None) -> Dataset:
 
 def _read_folder(root: Path) -> Dataset:
     items, collections, unlabelled = [], set(), 0
-    for parts in _image_paths(root):
+    for parts in image_paths(root):
         if (found := place(parts)) is None:
             unlabelled += 1
             continue
@@ -83,13 +83,15 @@ def _read_folder(root: Path) -> Dataset:
     if len(collections) > 1:
         choices = ", ".join(str(root / collection) for collection in sorted(collections))
         raise SetupError(
-            f"{root} mixes sensors or sets; name one of these, or list its images in a CSV: {choices}"
+            f"{root} mixes sensors or sets; name a CSV manifest, or one of these: {choices}"
         )
     notes = [f"{unlabelled} images outside the live and fake folders were passed over"]
     return Dataset(root, items, notes * bool(unlabelled))
 
 
-def _image_paths(root: Path) -> Iterator[tuple[str, ...]]:
+def image_paths(root: Path) -> Iterator[tuple[str, ...]]:
+    """The parts of each image's path below `root`, in a fixed order."""
+
     def refuse(error: OSError) -> None:
         raise SetupError(f"cannot read {error.filename}: {error.strerror}")
 
@@ -116,7 +118,9 @@ def _read_manifest(path: Path, encoding: str | None) -> Dataset:
     for line, cells in rows:
         live = LABELS.get(cells["label"].casefold())
         if live is None:  # 0 and 1 are refused: datasets use them both ways round
-            raise SetupError(f"line {line} of {path} has the label {cells['label']!r}; write live or fake")
+            raise SetupError(
+                f"line {line} of {path} has the label {cells['label']!r}; write live or fake"
+            )
         name = unquoted(cells["path"])
         subject, finger = identifier(cells["subject"]), identifier(cells["finger"])
         if not (subject or finger):

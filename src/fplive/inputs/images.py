@@ -6,7 +6,15 @@ import stat
 from typing import IO, TypeAlias
 
 import numpy as np
-from PIL import BmpImagePlugin, Image, JpegImagePlugin, PngImagePlugin, PpmImagePlugin, TiffImagePlugin
+from PIL import (
+    BmpImagePlugin,
+    Image,
+    JpegImagePlugin,
+    PngImagePlugin,
+    PpmImagePlugin,
+    TiffImagePlugin,
+    UnidentifiedImageError,
+)
 
 from fplive import limits
 from fplive.arrays import Array, Grey
@@ -50,7 +58,7 @@ def _from_file(path: str) -> Grey:
         raise CannotJudgeError(Cause.MISSING, "there is no such file") from None
     except Image.DecompressionBombError:
         raise CannotJudgeError(Cause.TOO_LARGE, f"over {limits.MAX_PIXELS:,} pixels") from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise CannotJudgeError(Cause.UNREADABLE, "not PNG, BMP, TIFF, JPEG, PGM or WSQ") from None
     except Exception as error:  # Pillow's decoders reject bad bytes with many kinds of error
         detail = getattr(error, "strerror", None) or str(error) or "damaged data"

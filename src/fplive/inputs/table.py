@@ -19,7 +19,9 @@ def read_table(
     wanted = [*required, *optional]
     if twice := [name for name in wanted if header.count(name) > 1]:
         raise SetupError(f"{text.path} has two columns named {twice[0]}; remove one")
-    rows = csv.reader(islice(text.lines(), skipped, None), delimiter=delimiter, skipinitialspace=True)
+    rows = csv.reader(
+        islice(text.lines(), skipped, None), delimiter=delimiter, skipinitialspace=True
+    )
     try:
         for row in rows:
             place = f"line {skipped + rows.line_num} of {text.path}"

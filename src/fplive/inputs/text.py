@@ -51,7 +51,9 @@ class TextFile:
         """Each line with its newline."""
         try:
             with self.path.open(encoding=self.encoding) as file:
-                for number, line in enumerate(iter(partial(file.readline, MAX_LINE_LENGTH + 1), "")):
+                for number, line in enumerate(
+                    iter(partial(file.readline, MAX_LINE_LENGTH + 1), "")
+                ):
                     if "\0" in line:
                         raise _not_text(self.path)
                     if len(line.rstrip("\n")) > MAX_LINE_LENGTH:

@@ -50,7 +50,9 @@ def decode(data: bytes) -> Grey:
     width, height = declared_size(data)
     command = [sys.executable, "-I", "-S", "-c", WORKER, os.path.dirname(decoder.origin)]
     try:
-        run = subprocess.run(command, input=data, capture_output=True, timeout=WSQ_SECONDS, check=True)
+        run = subprocess.run(
+            command, input=data, capture_output=True, timeout=WSQ_SECONDS, check=True
+        )
     except subprocess.SubprocessError:
         raise CannotJudgeError(Cause.UNREADABLE, "the WSQ data is damaged") from None
     if len(run.stdout) != width * height:

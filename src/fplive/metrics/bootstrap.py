@@ -40,7 +40,11 @@ def bootstrap(
     values = measure(np.arange(len(groups)))
     rng = np.random.default_rng(0)
     draws = [
-        measure(np.concatenate([s[i] for s in strata.values() for i in rng.integers(len(s), size=len(s))]))
+        measure(
+            np.concatenate(
+                [s[i] for s in strata.values() for i in rng.integers(len(s), size=len(s))]
+            )
+        )
         for _ in range(DRAWS if len(members) > len(strata) else 0)
     ]
     estimates = {}

@@ -6,7 +6,6 @@ from fplive.arrays import Array, Floats, Mask
 from fplive.detector.judge import DECISION_POINT
 from fplive.metrics.curves import Curve
 
-
 CURVE_FIGURES = ("eer", "frr_at_1pct_far", "far_at_1pct_frr", "zero_far", "zero_frr")
 PER_MATERIAL = "apcer/"
 
@@ -55,5 +54,11 @@ def _curve_figures(scores: Floats, live: Mask) -> dict[str, float]:
     if live.all() or not live.any():
         return dict.fromkeys(CURVE_FIGURES, np.nan)
     curve = Curve.of(scores, live)
-    rates = curve.eer, curve.frr_at_far(0.01), curve.far_at_frr(0.01), curve.frr_at_far(0), curve.far_at_frr(0)
+    rates = (
+        curve.eer,
+        curve.frr_at_far(0.01),
+        curve.far_at_frr(0.01),
+        curve.frr_at_far(0),
+        curve.far_at_frr(0),
+    )
     return {name: 100 * rate for name, rate in zip(CURVE_FIGURES, rates, strict=True)}

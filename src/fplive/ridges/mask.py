@@ -55,7 +55,9 @@ def _finger_cells(swing: Array) -> Array:
     textured = swing[swing > GAIN * MIN_SWING]
     if not textured.size:
         return cells
-    strong = np.searchsorted(np.bincount(textured).cumsum(), textured.size * STRONG_PERCENTILE / 100)
+    strong = np.searchsorted(
+        np.bincount(textured).cumsum(), textured.size * STRONG_PERCENTILE / 100
+    )
     ridged = (swing > max(GAIN * MIN_SWING, SHARE_OF_STRONG * float(strong))).view(np.uint8)
     solid = cv2.morphologyEx(cv2.dilate(_shrunk(ridged, SPECK), SPECK), cv2.MORPH_CLOSE, SPECK)
     outlines, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)

@@ -32,7 +32,7 @@ def enhance(image: Grey, period: float) -> Floats:
 
 def thin(ridges: Mask) -> Mask:
     """Guo and Hall's (1989) two-pass thinning, which keeps lines connected."""
-    lines = ridges.astype(np.uint8)
+    lines: Array = ridges.astype(np.uint8)
     before = -1
     while before != (before := cv2.countNonZero(lines)):
         for keeps in _survivors():

@@ -16,11 +16,15 @@ def to_grey(pixels: Array) -> Grey:
     return np.asarray(np.rint(pixels).clip(0, 255), np.uint8)
 
 
-def warped(image: Grey, degrees: float = 0, scale: float = 1, method: int = cv2.INTER_CUBIC) -> Grey:
+def warped(
+    image: Grey, degrees: float = 0, scale: float = 1, method: int = cv2.INTER_CUBIC
+) -> Grey:
     """Turned and scaled about its centre, within the same frame."""
     height, width = image.shape
     matrix = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, scale)
-    return cv2.warpAffine(image, matrix, (width, height), flags=method, borderMode=cv2.BORDER_REFLECT)
+    return cv2.warpAffine(
+        image, matrix, (width, height), flags=method, borderMode=cv2.BORDER_REFLECT
+    )
 
 
 def blurred(pixels: Array, sigma: float) -> Array:
@@ -57,6 +61,6 @@ COPIES: dict[str, Callable[[Grey, Generator], Grey]] = {
     # One for each of the guard's alterations.
     "inverted": lambda image, _: 255 - image,
     "blurred": lambda image, rng: blurred(image, rng.uniform(0.8, 1.2)),
-    "compressed": lambda image, rng: compressed(image, int(rng.integers(20, 50))),
+    "compressed": lambda image, rng: compressed(image, int(rng.integers(10, 35))),
     "shrunk": lambda image, rng: warped(image, scale=rng.uniform(0.65, 0.75)),
 }

@@ -19,6 +19,7 @@ RIDGE_PENALTY = 0.1  # for features of variance 1
 ALTERED_WEIGHT = 1 / 3
 
 TAIL = 0.002  # the share of training prints that may lie beyond the extreme, before the slack
+SKIN_TAIL = 0.015  # the very extreme of live skin swings from seed to seed
 MIN_ALTERATION_LIMIT = 0.6
 SLACK_OF_RANGE = 0.2  # a trait's slack, as a share of the range of the middle 90% of prints
 SMALL_SET = 20  # images; a set of this size has seen so little that its slack is doubled
@@ -26,11 +27,11 @@ SLACK = {
     "area": 0.7,
     "periodicity": 0.2,
     "coherence": 0.2,
-    "straightness": 0.5,
+    "straightness": 1.2,
     "period": 0.14,
     **{check.name: 0.05 for check in ALTERATIONS},
-    "sensor": 0.15,
-    "skin": 0.1,
+    "sensor": 0.3,
+    "skin": 0.25,
 }
 
 
@@ -54,9 +55,11 @@ def set_limits(meter: Meter, held_out: Floats, live: Mask) -> Guard:
     """`held_out` are measures of prints by meters that had not seen them."""
     lows, highs = [], []
     for check, measures in zip(CHECKS, held_out.T, strict=True):
-        values = measures[live] if check is SKIN else measures
-        low, inner_low, inner_high, high = np.quantile(values, (TAIL, 0.05, 0.95, 1 - TAIL))
-        slack = max(SLACK[check.name], SLACK_OF_RANGE * (inner_high - inner_low) * bool(check.below))
+        values, tail = (measures[live], SKIN_TAIL) if check is SKIN else (measures, TAIL)
+        low, inner_low, inner_high, high = np.quantile(values, (tail, 0.05, 0.95, 1 - tail))
+        slack = max(
+            SLACK[check.name], SLACK_OF_RANGE * (inner_high - inner_low) * bool(check.below)
+        )
         slack *= 1 + SMALL_SET / len(values)
         lows.append(low - slack)
         highs.append(max(high + slack, MIN_ALTERATION_LIMIT if check in ALTERATIONS else -np.inf))
@@ -85,6 +88,8 @@ def _cloud(rows: Floats, most_axes: int) -> Cloud:
     if not count or not np.ptp(rows, axis=0).any():
         return Cloud(rows.mean(axis=0), np.zeros((0, rows.shape[1])))
     pca = PCA(count, svd_solver="randomized", random_state=0).fit(rows)
-    rest = (rows.var(axis=0, ddof=1).sum() - pca.explained_variance_.sum()) / (rows.shape[1] - count)
+    rest = (rows.var(axis=0, ddof=1).sum() - pca.explained_variance_.sum()) / (
+        rows.shape[1] - count
+    )
     forgiven = np.sqrt((1 - rest / (pca.explained_variance_ + 1e-20)).clip(0, 1))
     return Cloud(pca.mean_, pca.components_ * forgiven[:, None])

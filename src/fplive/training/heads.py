@@ -46,7 +46,7 @@ class HeadTrainer:
         """A head for each C, from the chosen images and their copies."""
         parts = [
             (rows, self.live[index] and name != CAST)
-            for index in np.flatnonzero(chosen)
+            for index in np.flatnonzero(chosen).tolist()
             for name, rows in self.rows[index].items()
         ]
         live = np.repeat([label for _, label in parts], [len(rows) for rows, _ in parts])
@@ -58,7 +58,9 @@ class HeadTrainer:
         return [Head(*scaling.fold_in(*svm), votes=False) for svm in fit_svms(rows, live, costs)]
 
     def margins(self, head: Head, chosen: Mask) -> Floats:
-        return np.array([head.margin(self.rows[index][PLAIN]) for index in np.flatnonzero(chosen)])
+        return np.array(
+            [head.margin(self.rows[index][PLAIN]) for index in np.flatnonzero(chosen).tolist()]
+        )
 
     def _fit_voting(self, rows: Floats, live: Mask, cost: float, chosen: Mask) -> Head:
         def fit(width: int) -> Head:

@@ -17,7 +17,7 @@ PATCHES = 50_000  # the thesis's number
 MOST_ITERATIONS = 500
 
 
-def draw_patches(region: Region, window: int, count: int, rng: Generator) -> Floats:
+def _patches(region: Region, window: int, count: int, rng: Generator) -> Floats:
     """Flat patches centred under the mask, from the image scaled to a variance of 1."""
     reach = window // 2
     rows, columns = np.nonzero(region.mask[reach:-reach, reach:-reach])
@@ -27,9 +27,11 @@ def draw_patches(region: Region, window: int, count: int, rng: Generator) -> Flo
     return np.asarray(flat - flat.mean(axis=1, keepdims=True))
 
 
-def learn_bank(patches: Sequence[Floats], bits: int, seed: int) -> Floats:
-    """(bits, window, window): whitens to the strongest components, then unmixes them."""
-    rows = np.vstack(patches)
+def learn_bank(regions: Sequence[Region], shape: tuple[int, int], seed: int) -> Floats:
+    """(bits, window, window): whitens patches to their strongest components, then unmixes them."""
+    window, bits = shape
+    rng = np.random.default_rng(seed)
+    rows = np.vstack([_patches(each, window, PATCHES // len(regions), rng) for each in regions])
     rows -= rows.mean(axis=0)
     variances, axes = np.linalg.eigh(rows.T @ rows / len(rows))
     variances, axes = variances[::-1][:bits], axes[:, ::-1][:, :bits]
@@ -40,6 +42,7 @@ def learn_bank(patches: Sequence[Floats], bits: int, seed: int) -> Floats:
     with warnings.catch_warnings():
         # Two filters that still trade places slowly are as good as any others.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        ica = FastICA(whiten=False, max_iter=MOST_ITERATIONS, random_state=seed).fit(rows @ whitening.T)
-    window = round(rows.shape[1] ** 0.5)
+        ica = FastICA(whiten=False, max_iter=MOST_ITERATIONS, random_state=seed).fit(
+            rows @ whitening.T
+        )
     return np.asarray(ica.components_ @ whitening).reshape(bits, window, window)

@@ -2,7 +2,6 @@
 
 import hashlib
 import time
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -39,6 +38,7 @@ class Sample:
     looks: dict[str, Look]
     rows: list[dict[str, Floats]]  # for each head
     cost: Cost  # the seconds are those of scoring the plain image
+    shift: Sequence[Floats] | None = None  # already taken off the rows, in the user-specific mode
 
     @property
     def reading(self) -> Reading:
@@ -50,6 +50,10 @@ class Samples:
     usable: list[Sample] = field(default_factory=list)
     left_out: list[tuple[Item, CannotJudgeError]] = field(default_factory=list)
 
+    @property
+    def digests(self) -> list[tuple[Item, str]]:
+        return [(sample.item, sample.digest) for sample in self.usable]
+
 
 def labels(samples: Iterable[Sample]) -> Mask:
     return np.array([sample.item.live for sample in samples], bool)
@@ -57,15 +61,9 @@ def labels(samples: Iterable[Sample]) -> Mask:
 
 def spread(items: Sequence[T], most: int) -> list[T]:
     """At most this many of the items, evenly spaced."""
-    return [items[i * len(items) // most] for i in range(most)] if len(items) > most else list(items)
-
-
-def duplicates(digests: Iterable[tuple[Item, str]]) -> list[list[Item]]:
-    """The sets of items that hold the same pixels."""
-    alike = defaultdict(list)
-    for item, digest in digests:
-        alike[digest].append(item)
-    return [items for items in alike.values() if len(items) > 1]
+    return (
+        [items[i * len(items) // most] for i in range(most)] if len(items) > most else list(items)
+    )
 
 
 @dataclass(frozen=True)
@@ -120,7 +118,8 @@ class Sampler:
 
         def describe(descriptor: Descriptor) -> Floats:
             banks = hashlib.sha256(b"".join(bank.tobytes() for bank in descriptor.filters.values()))
-            key = f"{origin} {descriptor.spec(explicit=True)} {recipe.whole_frame} {banks.hexdigest()}"
+            spec = descriptor.spec(explicit=True)
+            key = f"{origin} {spec} {recipe.whole_frame} {banks.hexdigest()}"
             return self.cache.fetch(key, lambda: descriptor.describe(region()), cost)
 
         def rows_of(channel: Channel) -> Floats:

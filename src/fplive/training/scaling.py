@@ -42,7 +42,9 @@ class Scaling:
                 projection = standardising_factors(part)
                 variance = float(part.var(axis=0) @ projection**2)
             scale = 1 / float(np.sqrt(len(layout) * variance)) if variance else 0
-            blocks.append(Block(slice(start, start + length), part.mean(axis=0), projection * scale))
+            blocks.append(
+                Block(slice(start, start + length), part.mean(axis=0), projection * scale)
+            )
             start += length
         return cls(blocks)
 

@@ -31,4 +31,6 @@ def shift_samples(samples: Samples) -> Samples:
 
 def _minus(sample: Sample, means: Sequence[Floats]) -> Sample:
     heads = zip(sample.rows, means, strict=True)
-    return replace(sample, rows=[{n: rows - mean for n, rows in by.items()} for by, mean in heads])
+    return replace(
+        sample, rows=[{n: rows - mean for n, rows in by.items()} for by, mean in heads], shift=means
+    )

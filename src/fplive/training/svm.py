@@ -4,7 +4,6 @@ import threading
 import warnings
 from collections.abc import Sequence
 
-import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC, LinearSVC
 
@@ -24,12 +23,18 @@ def fit_svms(
     if len(rows) > MOST_KERNEL_ROWS:
         return [_by_liblinear(rows, live, cost, class_weight) for cost in costs]
     products = (rows @ rows.T).astype(float)
-    fitted = (SVC(kernel="precomputed", C=c, class_weight=class_weight).fit(products, live) for c in costs)
+    fitted = (
+        SVC(kernel="precomputed", C=c, class_weight=class_weight).fit(products, live) for c in costs
+    )
     return [(svm.dual_coef_[0] @ rows[svm.support_], float(svm.intercept_[0])) for svm in fitted]
 
 
-def _by_liblinear(rows: Floats, live: Mask, cost: float, class_weight: str | None) -> tuple[Floats, float]:
-    svm = LinearSVC(C=cost, loss="hinge", class_weight=class_weight, max_iter=MOST_PASSES, random_state=0)
+def _by_liblinear(
+    rows: Floats, live: Mask, cost: float, class_weight: str | None
+) -> tuple[Floats, float]:
+    svm = LinearSVC(
+        C=cost, loss="hinge", class_weight=class_weight, max_iter=MOST_PASSES, random_state=0
+    )
     with _LIBLINEAR, warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         svm.fit(rows, live)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from fplive.arrays import Mask
 from fplive.descriptors.recipe import Recipe
@@ -34,13 +33,18 @@ class Trained:
     fold_models: list[Model]  # each trained, calibrated and guarded without its fold
     costs: list[float]  # the C of each head
 
+    def models_by_item(self) -> dict[Item, Model]:
+        """For each usable image, the model that had not seen its group."""
+        folds = zip(self.samples.usable, self.folds.index, strict=True)
+        return {sample.item: self.fold_models[fold] for sample, fold in folds}
+
     def out_of_fold(self) -> list[tuple[Item, Result]]:
         """Each image's result from a model that had not seen its group.
 
         An image in which no finger was found is a failure, as it will be in a competition.
         """
-        judged = zip(self.samples.usable, self.folds.index, strict=True)
-        results = [(each.item, self.fold_models[fold].decide(each.reading)) for each, fold in judged]
+        models = self.models_by_item()
+        results = [(s.item, models[s.item].decide(s.reading)) for s in self.samples.usable]
         lost = (pair for pair in self.samples.left_out if pair[1].cause is Cause.NO_FINGER)
         return results + [(item, Result.refused(error)) for item, error in lost]
 
@@ -54,7 +58,6 @@ def require_both_classes(items: Sequence[Item], state: str) -> None:
         )
 
 
-@threadpool_limits.wrap(1)  # type: ignore[untyped-decorator]
 def train(
     samples: Samples,
     recipe: Recipe,
@@ -70,12 +73,17 @@ def train(
         HeadTrainer(channel, [sample.rows[index] for sample in usable], live)
         for index, channel in enumerate(recipe.channels)
     ]
-    if sum(rows.size for each in usable for head in each.rows for rows in head.values()) > LARGE_SET:
+    if (
+        sum(rows.size for each in usable for head in each.rows for rows in head.values())
+        > LARGE_SET
+    ):
         jobs = min(jobs or MOST_FITS_AT_ONCE, MOST_FITS_AT_ONCE)
     costs = [trainer.pick_cost(folds, jobs) for trainer in trainers]
 
     def fit(chosen: Mask) -> tuple[list[Head], Meter]:
-        heads = [trainer.fit(chosen, [cost])[0] for trainer, cost in zip(trainers, costs, strict=True)]
+        heads = [
+            trainer.fit(chosen, [cost])[0] for trainer, cost in zip(trainers, costs, strict=True)
+        ]
         return heads, fit_meter(list(compress(usable, chosen)))
 
     splits = [~held for held in folds.held_out] + [np.ones(len(usable), bool)]
@@ -92,5 +100,7 @@ def train(
         judge = calibrate(heads, basis, live[chosen], point)
         return Model(recipe, judge, set_limits(meter, measures[chosen], live[chosen]))
 
-    *fold_models, model = (assemble(*parts, chosen) for parts, chosen in zip(fitted, splits, strict=True))
+    *fold_models, model = (
+        assemble(*parts, chosen) for parts, chosen in zip(fitted, splits, strict=True)
+    )
     return Trained(model, samples, folds, fold_models, costs)

@@ -1,0 +1,62 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# The Biometrika folder with train/ and validation/, for `model`, `bench` and `ablation`.
+BIOMETRIKA ?= ../shared/data/biometrika
+DATA ?= $(BIOMETRIKA)/train
+PACK = $(if $(MODELS),--models "$(MODELS)")
+
+.PHONY: demo test test-install test-exe fuzz lint filters model exe binary bench ablation
+
+demo: .venv/installed
+	$(BIN)/python -m fplive.synthetic demo
+	$(BIN)/liveness train demo/train --dataset 9 --sensor "synthetic demo" --models demo/models --force
+	$(BIN)/liveness 9 demo/list.txt demo/scores.txt --models demo/models
+	@paste demo/scores.txt demo/list.txt
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n auto
+
+test-install: .venv/installed-dev
+	$(BIN)/pytest -m install
+
+test-exe: .venv/installed-dev
+	$(BIN)/pytest -m exe
+
+fuzz: .venv/installed-dev
+	FUZZ_CASES=500 $(BIN)/pytest -n auto tests/test_corruption.py
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+filters: .venv/installed-dev
+	$(BIN)/python packaging/photographs.py build/photographs
+	$(BIN)/liveness filters learn build/photographs filters --all --force
+
+model: .venv/installed
+	$(BIN)/liveness train "$(DATA)" --dataset 1 --sensor "Biometrika FX2000" --models models --force \
+		--source "a small LivDet subset (University of Cagliari, Clarkson University), for research only"
+
+exe: .venv/installed
+	$(if $(XYZ),,$(error name your participant number, as in: make exe XYZ=042))
+	$(BIN)/python packaging/build.py --xyz "$(XYZ)" $(PACK)
+
+binary: .venv/installed-dev
+	$(BIN)/python packaging/build.py --xyz "$(or $(XYZ),XYZ)" --native $(PACK)
+
+bench: .venv/installed-dev
+	$(BIN)/python benchmarks/speed.py $(if $(wildcard $(DATA)),--prints "$(DATA)")
+	$(BIN)/python benchmarks/scale.py $(if $(wildcard $(DATA)),--prints "$(DATA)") $(if $(FULL),--full)
+
+ablation: .venv/installed
+	$(BIN)/python benchmarks/ablation.py "$(BIOMETRIKA)"
+
+.venv/installed: requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -r requirements.txt -e .
+	touch $@
+
+.venv/installed-dev: requirements-dev.txt .venv/installed
+	$(BIN)/pip install --quiet -r requirements-dev.txt
+	touch $@

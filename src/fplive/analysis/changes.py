@@ -1,0 +1,78 @@
+"""What should not change a model's answer, and what it must never accept."""
+
+from collections.abc import Callable, Sequence
+
+import cv2
+import numpy as np
+
+from fplive.arrays import Array, Grey
+from fplive.ridges.mask import finger_mask
+from fplive.training.copies import blurred, compressed, to_grey, warped
+
+Change = Callable[[Grey], Grey]
+GLASS_MARGIN = 16  # pixels from the mask, which stops short of the finger's rim
+
+
+def glass_mask(image: Grey) -> Array:
+    """True well clear of the finger."""
+    finger = finger_mask(image).view(np.uint8)
+    if finger.any():
+        cv2.fillConvexPoly(finger, cv2.convexHull(np.asarray(cv2.findNonZero(finger))), (1,))
+    return cv2.distanceTransform(1 - finger, cv2.DIST_L2, cv2.DIST_MASK_5) > GLASS_MARGIN
+
+
+def clean_glass(image: Grey) -> Grey:
+    glass = blurred(glass_mask(image).astype(np.float32), 2)
+    return to_grey(image + glass * (blurred(image, 4).astype(np.float32) - image))
+
+
+TURNS: dict[str, Change] = {
+    "half turn": lambda image: np.rot90(image, 2).copy(),
+    "quarter turn": lambda image: np.rot90(image).copy(),
+    "30 degree turn": lambda image: warped(image, 30, method=cv2.INTER_LANCZOS4),
+}
+HARMLESS: dict[str, Change] = {
+    "clean glass": clean_glass,
+    **TURNS,
+    "dimmer by 20%": lambda image: to_grey(image * 0.8),
+}
+DAMAGING: dict[str, Change] = {
+    "inverted": lambda image: 255 - image,
+    "blurred": lambda image: blurred(image, 1.5),
+    "compressed": lambda image: compressed(image, 25),
+    "scaled down": lambda image: warped(image, scale=0.7),
+    "scaled up": lambda image: warped(image, scale=1.4),
+}
+
+
+def in_greys_of(sensor: Sequence[Grey], image: Grey) -> Grey:
+    """Stretches a foreign image to a sensor's grey levels, so that brightness is no clue."""
+    ours = np.mean([np.percentile(each, (2, 98)) for each in sensor], axis=0)
+    low, high = np.percentile(image, (2, 98))
+    return to_grey(ours[0] + (image - low) * (ours[1] - ours[0]) / max(high - low, 1))
+
+
+def non_fingerprints(sensor: Sequence[Grey]) -> dict[str, Grey]:
+    """Images with no finger, in the sensor's frame and greys."""
+    frame = sensor[0].shape
+    dark, bright = np.percentile(sensor[0], (2, 98))
+    rng = np.random.default_rng(0)
+    y, x = np.indices(frame)
+    page = np.ones(frame, np.uint8)
+    for line in range(20, frame[0], 18):
+        cv2.putText(page, "ridges and valleys " * 6, (3, line), cv2.FONT_HERSHEY_PLAIN, 1.0, (0,))
+    clouds = blurred(rng.standard_normal(frame), 2.5)
+    patterns = {
+        "blank": np.ones(frame),
+        "noise": rng.random(frame),
+        "clouds": 0.5 + clouds / (4 * clouds.std()),
+        "chequers": (y // 4 + x // 4) % 2,
+        "stripes": 0.5 + np.sin(0.6 * x + 0.4 * y) / 2,
+        "rings": 0.5 + np.sin(0.7 * np.hypot(y - frame[0] / 2, x - frame[1] / 2)) / 2,
+        "text": page,
+    }
+    images = {name: to_grey(dark + (bright - dark) * pattern) for name, pattern in patterns.items()}
+    alike = [image for image in sensor if image.shape == frame]
+    if len(alike) >= 20:  # with fewer, the fingers still show through
+        images["empty glass"] = to_grey(np.percentile(alike, 95, axis=0))
+    return images

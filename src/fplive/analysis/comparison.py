@@ -1,0 +1,84 @@
+"""Ranks recipes by strict ACE under grouped cross-validation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fplive.analysis.overlap import duplicate_notes, overlap_notes, seen_in
+from fplive.analysis.scored import Scored
+from fplive.descriptors.banks import SHAPES
+from fplive.descriptors.recipe import Recipe
+from fplive.detector.model import Result
+from fplive.inputs.datasets import Item
+from fplive.metrics.bootstrap import Estimate
+from fplive.training.samples import Sampler, Samples
+from fplive.training.trainer import MIN_PER_CLASS, train
+
+USUAL_SPECS = ("steered", "bsif", "lbp", "lpq", "rilpq", "hig-blocks")
+SWEEP_SPECS = tuple(f"bsif:window={window}:bits={bits}" for window, bits in SHAPES)
+
+
+@dataclass(frozen=True)
+class Trial:
+    recipe: Recipe
+    held_out: Scored
+    cross_validated: dict[str, Estimate]
+    tested: dict[str, Estimate] | None
+    unseen_materials: dict[str, Estimate]  # Ferrfake of each, when training leaves it out
+    seconds_per_image: float
+    extractions: int
+    grouped: bool
+    notes: list[str]
+
+    @property
+    def rank(self) -> tuple[float, float]:
+        """The test set has no say, so that it stays a fair check of the winner."""
+        strict, eer = (self.cross_validated[name].value for name in ("strict_ace", "eer"))
+        return round(strict, 6), float(np.nan_to_num(eer, nan=100))
+
+
+def run_trial(
+    sampler: Sampler, items: Sequence[Item], test: Sequence[Item], *, by_material: bool
+) -> Trial:
+    samples, probes = sampler.read(items), sampler.read(test, copies=False)
+    trained = train(samples, sampler.recipe, seed=sampler.seed, jobs=sampler.jobs)
+    held_out = Scored.of(trained.out_of_fold())
+    results = [(sample.item, trained.model.decide(sample.reading)) for sample in probes.usable]
+    results += [(item, Result.refused(error)) for item, error in probes.left_out]
+    notes = [f"{item.name}: {error}" for item, error in samples.left_out + probes.left_out]
+    notes += duplicate_notes(samples.digests) + duplicate_notes(probes.digests)
+    notes += overlap_notes(seen_in(samples.digests), probes.digests)
+    return Trial(
+        recipe=sampler.recipe,
+        held_out=held_out,
+        cross_validated=held_out.estimates(),
+        tested=Scored.of(results).estimates() if test else None,
+        unseen_materials={m: _without(m, samples, sampler) for m in materials(items) * by_material},
+        seconds_per_image=float(np.mean([sample.cost.seconds for sample in samples.usable])),
+        extractions=sum(sample.cost.extractions for sample in samples.usable + probes.usable),
+        grouped=trained.folds.grouped,
+        notes=notes,
+    )
+
+
+def materials(items: Sequence[Item]) -> list[str]:
+    """Those that can be left out and still leave enough fakes to train on."""
+    named = [item.material for item in items if not item.live]
+    return sorted(m for m in set(named) if m and len(named) - named.count(m) >= MIN_PER_CLASS)
+
+
+def _without(material: str, samples: Samples, sampler: Sampler) -> Estimate:
+    """Each fake of the material is judged by a model that saw neither it nor its subject."""
+    rest = [sample for sample in samples.usable if sample.item.material != material]
+    trained = train(Samples(rest), sampler.recipe, seed=sampler.seed, jobs=sampler.jobs)
+    models = trained.models_by_item()
+    by_group = {item.group: model for item, model in models.items() if item.group}
+    results = [
+        (sample.item, by_group.get(sample.item.group or "", trained.model).decide(sample.reading))
+        for sample in samples.usable
+        if sample.item.material == material
+    ]
+    return (
+        Scored.of(results).estimates()["ferrfake"] if results else Estimate(np.nan, np.nan, np.nan)
+    )

@@ -1,0 +1,41 @@
+"""`liveness extract`."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from fplive.arrays import Floats
+from fplive.cli.failures import Failures
+from fplive.cli.options import Parser, say
+from fplive.descriptors.banks import Banks
+from fplive.descriptors.recipe import DEFAULT_SPEC, Recipe
+from fplive.detector.extraction import describe_all
+from fplive.errors import CannotJudgeError
+from fplive.inputs.lists import ImageList
+from fplive.parallel import progress
+from fplive.reports.features import write_features
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument("listing", type=Path, metavar="INPUTFILE", help="one image path a line")
+    parser.add_argument("output", type=Path, metavar="OUTPUT.npz")
+    parser.add_argument(
+        "--descriptor", default=DEFAULT_SPEC, metavar="SPEC", help="default: %(default)s"
+    )
+    parser.add_shared("--whole-frame", "--filters", "--jobs", "--encoding")
+
+
+def run(options: Namespace) -> None:
+    recipe = Recipe.parse(options.descriptor, options.whole_frame, Banks(options.filters))
+    images = ImageList(options.listing, options.encoding)
+    total, failures = images.check_against(options.output), Failures(images)
+    results = describe_all(recipe, (entry.path for entry in images), options.jobs)
+
+    def described() -> Iterator[tuple[str, Floats | None]]:
+        for rows, entry in zip(progress(results, total, "describing"), images, strict=True):
+            if isinstance(rows, CannotJudgeError):
+                failures.add(entry, rows.cause, str(rows))
+            yield entry.written, None if isinstance(rows, CannotJudgeError) else rows
+
+    write_features(options.output, recipe.channels[0].length, described())
+    say(failures.summary(total, "described"))

@@ -1,0 +1,69 @@
+"""`liveness filters learn`."""
+
+import io
+from argparse import Namespace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from fplive.cli.options import Parser, command_line, say, show
+from fplive.descriptors.banks import SHAPE_RULE, SHAPES, bank_name
+from fplive.errors import CannotJudgeError, SetupError
+from fplive.files import write_whole
+from fplive.inputs.datasets import image_paths
+from fplive.inputs.images import load_grey
+from fplive.parallel import ordered_map, progress
+from fplive.ridges.mask import find_finger
+from fplive.ridges.region import Region
+from fplive.training.ica import learn_bank
+from fplive.training.samples import spread
+
+MOST_IMAGES = 250
+
+
+def configure(parser: Parser) -> None:
+    add = parser.add_argument
+    add("action", choices=["learn"])
+    add("images", type=Path, metavar="IMAGES", help="a folder of photographs or of prints")
+    add("output", type=Path, metavar="DIR", help="where the banks go")
+    add("--window", type=int, default=5, help="the filters' side (default: %(default)s)")
+    add("--bits", type=int, default=12, help="how many filters (default: %(default)s)")
+    add("--all", action="store_true", help="learn all 60 banks")
+    add("--prints", action="store_true", help="the images are prints: learn from the finger only")
+    add("--force", action="store_true", help="replace banks that are there")
+    parser.add_shared("--seed", "--jobs")
+
+
+def run(options: Namespace) -> None:
+    shapes = SHAPES if options.all else [(options.window, options.bits)]
+    if shapes[0] not in SHAPES:
+        raise SetupError(f"there is no such bank: {SHAPE_RULE}")
+    paths = [options.output / f"{bank_name(*shape)}.npy" for shape in shapes]
+    if not options.force and (taken := [path for path in paths if path.exists()]):
+        raise SetupError(f"{taken[0]} already exists; add --force to replace it")
+    regions = _regions(options.images, options.prints)
+    options.output.mkdir(parents=True, exist_ok=True)
+    banks = ordered_map(partial(learn_bank, regions, seed=options.seed), shapes, options.jobs)
+    for bank, path in zip(progress(banks, len(paths), "learning"), paths, strict=True):
+        content = io.BytesIO()
+        np.save(content, bank.astype(np.float32))
+        write_whole(path, content.getvalue())
+    spec = "bsif" if options.all else f"bsif:window={options.window}:bits={options.bits}"
+    command = command_line(
+        "train", "DATA", "--dataset", "N", "--descriptor", spec, "--filters", options.output
+    )
+    show([f"Learnt from {len(regions)} images into {options.output}. Train with:", f"  {command}"])
+
+
+def _regions(folder: Path, prints: bool) -> list[Region]:
+    regions = []
+    for parts in spread(list(image_paths(folder)), MOST_IMAGES):
+        try:
+            image = load_grey(folder.joinpath(*parts))
+            regions.append(find_finger(image) if prints else Region.whole(image))
+        except CannotJudgeError as error:
+            say(f"left out {'/'.join(parts)}: {error}")
+    if not regions:
+        raise SetupError(f"{folder} holds no usable image; name a folder of photographs or prints")
+    return regions

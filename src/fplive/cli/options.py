@@ -1,0 +1,104 @@
+"""Options and output that several commands share."""
+
+import argparse
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NoReturn
+
+from fplive.errors import SetupError
+
+DATA_HELP = "a dataset folder as LivDet ships it, or a CSV of path,label"
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, description: str | None) -> None:
+        formatter = argparse.RawDescriptionHelpFormatter
+        super().__init__(
+            prog, description=description, formatter_class=formatter, allow_abbrev=False
+        )
+
+    def error(self, message: str) -> NoReturn:
+        raise SetupError(f"{message}; see `{self.prog} --help`")
+
+    def add_shared(self, *names: str) -> None:
+        for name in names:
+            self.add_argument(name, **SHARED[name])
+
+
+def whole_number(least: int, most: int = 2**31 - 1) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isdecimal() and least <= int(text) <= most):
+            raise argparse.ArgumentTypeError(
+                f"{text!r} is not a whole number from {least} to {most}"
+            )
+        return int(text)
+
+    return parse
+
+
+SHARED: dict[str, dict[str, Any]] = {
+    "--models": {
+        "type": Path,
+        "metavar": "DIR",
+        "help": "the folder of bundles (default: those that ship)",
+    },
+    "--jobs": {
+        "type": whole_number(1, 1024),
+        "metavar": "N",
+        "help": "threads (default: every core)",
+    },
+    "--encoding": {
+        "metavar": "NAME",
+        "help": "of a list or CSV, such as cp850 (default: detected)",
+    },
+    "--seed": {
+        "type": whole_number(0),
+        "default": 0,
+        "metavar": "N",
+        "help": "for every random choice (default: 0)",
+    },
+    "--whole-frame": {"action": "store_true", "help": "describe the glass too, as the papers do"},
+    "--filters": {
+        "type": Path,
+        "metavar": "PATH",
+        "help": "a BSIF bank (.npy or Oulu .mat), or a folder of them",
+    },
+    "--json": {"type": Path, "metavar": "FILE", "help": "write the figures as JSON"},
+}
+
+
+def say(*lines: str) -> None:
+    """Progress and reasons, on standard error."""
+    bars = sys.modules.get("tqdm")
+    for line in map(_printable, lines):
+        if bars:
+            bars.tqdm.write(line, file=sys.stderr)
+        else:
+            print(line, file=sys.stderr)
+
+
+def show(lines: Iterable[str]) -> None:
+    """Results, on standard output."""
+    print("\n".join(map(_printable, lines)), flush=True)
+
+
+def _printable(line: str) -> str:
+    """A file's name may hold control characters, which would steer the terminal."""
+    return (
+        line
+        if line.isprintable()
+        else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+    )
+
+
+def command_line(*words: object) -> str:
+    """A command that the user can paste."""
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    dashed = (
+        f".{os.sep}{w}" if isinstance(w, Path) and str(w).startswith("-") else str(w) for w in words
+    )
+    return join(["liveness", *dashed])

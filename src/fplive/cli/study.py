@@ -1,0 +1,69 @@
+"""`liveness study`."""
+
+import re
+from argparse import Namespace
+from pathlib import Path
+
+from fplive.analysis.studies import Population, run_study
+from fplive.cli.datasets import open_dataset
+from fplive.cli.options import DATA_HELP, Parser, say, show
+from fplive.descriptors.banks import Banks
+from fplive.descriptors.recipe import Recipe
+from fplive.files import write_whole
+from fplive.inputs.datasets import Dataset
+from fplive.reports.records import study_record
+from fplive.reports.study_plots import study_plot
+from fplive.reports.text import study_lines
+from fplive.training.samples import Sampler
+
+THESIS_SPECS = ("lbp", "rilpq", "bsif")
+
+
+def configure(parser: Parser) -> None:
+    add = parser.add_argument
+    add("data", type=Path, metavar="DATA", help=DATA_HELP)
+    add(
+        "--test",
+        type=Path,
+        metavar="DATA",
+        help="other users for the shift study (default: a random half)",
+    )
+    add(
+        "--descriptor",
+        nargs="+",
+        action="extend",
+        metavar="SPEC",
+        help=f"default: {' '.join(THESIS_SPECS)}",
+    )
+    add("--plots", type=Path, metavar="DIR", help="draw the scatter plots and ROC curves here")
+    parser.add_shared("--whole-frame", "--filters", "--json", "--seed", "--jobs", "--encoding")
+
+
+def run(options: Namespace) -> None:
+    banks = Banks(options.filters)
+    recipes = [
+        Recipe.parse(spec, options.whole_frame, banks)
+        for spec in options.descriptor or THESIS_SPECS
+    ]
+    channels = [recipe.only_channel() for recipe in recipes]
+    data = open_dataset(options.data, options.encoding, options.json)
+    test = open_dataset(options.test, options.encoding, options.json) if options.test else None
+    if options.plots:
+        options.plots.mkdir(parents=True, exist_ok=True)
+    studies = {}
+    for recipe, channel in zip(recipes, channels, strict=True):
+        sampler, spec = Sampler(recipe, jobs=options.jobs), recipe.spec()
+        users, probes = _population(sampler, data), _population(sampler, test) if test else None
+        studies[spec] = run_study(channel, users, probes, options.seed)
+        show(study_lines(spec, studies[spec]))
+        if options.plots:
+            name = re.sub("[:=]", "-", spec)
+            write_whole(options.plots / f"study-{name}.png", study_plot(spec, studies[spec]))
+    if options.json:
+        write_whole(options.json, study_record(studies))
+
+
+def _population(sampler: Sampler, dataset: Dataset) -> Population:
+    samples = sampler.read(dataset.items, copies=False)
+    say(*(f"left out {item.name}: {error}" for item, error in samples.left_out))
+    return Population.of(samples.usable)

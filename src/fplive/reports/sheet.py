@@ -1,0 +1,25 @@
+"""A CSV of per-image results that is safe to open in a spreadsheet."""
+
+import codecs
+import csv
+from collections.abc import Sequence
+from typing import IO
+
+from fplive.detector.model import Result
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+class Sheet:
+    def __init__(self, file: IO[bytes], columns: Sequence[str]) -> None:
+        """`columns` name the cells that stand before each result's."""
+        # Without the byte-order mark, Excel reads UTF-8 as a code page.
+        self._writer = csv.writer(codecs.getwriter("utf-8-sig")(file, "backslashreplace"))
+        self._writer.writerow([*columns, "degree", "score", "margin", "reason"])
+
+    def add(self, cells: Sequence[str | int | None], result: Result) -> None:
+        row = *cells, result.degree, result.score, result.margin, result.reason
+        self._writer.writerow(
+            f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
+            for cell in row
+        )

@@ -59,7 +59,10 @@ def _check_writable(path: Path) -> None:
             if not path.is_file():
                 raise SetupError(f"cannot write {path}: it is a folder or a device; name a file")
             path.open("r+b").close()
-        tempfile.TemporaryFile(dir=os.path.dirname(os.path.realpath(path))).close()
+        # Not tempfile, which on Windows tries name after name in a folder that denies it.
+        probe = _spare_name(Path(os.path.realpath(path)))
+        probe.touch(exist_ok=False)
+        probe.unlink()
     except OSError as error:
         raise SetupError(f"cannot write {path}: {error.strerror}; name another file") from error
 

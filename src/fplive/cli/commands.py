@@ -30,7 +30,6 @@ def command_in(arguments: Sequence[str]) -> str | None:
 
 
 def command_help() -> str:
-    names = FROZEN_COMMANDS if FROZEN else COMMANDS
-    return "other commands, each with its own --help:\n" + "\n".join(
-        f"  {name:10}{COMMANDS[name]}" for name in names
-    )
+    lines = [f"  {name:10}{COMMANDS[name]}" for name in (FROZEN_COMMANDS if FROZEN else COMMANDS)]
+    lines += ["", "--licences prints the notices of the libraries inside this file."] * FROZEN
+    return "\n".join(["other commands, each with its own --help:", *lines])

@@ -11,6 +11,7 @@ from fplive import __version__
 from fplive.cli.commands import COMMANDS, FROZEN, FROZEN_COMMANDS, command_in
 from fplive.cli.options import Parser, say
 from fplive.errors import SetupError
+from fplive.files import PACKAGE
 
 WRONG_CALL = 2
 INTERRUPTED = 130
@@ -42,6 +43,9 @@ def _prepare_process() -> None:
 
 
 def _run(arguments: list[str]) -> None:
+    if FROZEN and arguments == ["--licences"]:
+        print((PACKAGE / "LICENCES.txt").read_text("utf-8"))
+        return
     name = command_in(arguments)
     if name:
         arguments.remove(name)

@@ -1,0 +1,37 @@
+# PyInstaller's recipe for the one-file executable, on Windows and on Linux.
+# Run it through packaging/build.py, which verifies the bundles first and checks the result.
+import os
+import sys
+from pathlib import Path
+
+root = Path(SPECPATH)
+sys.path[:0] = [str(root / "packaging"), str(root / "src")]
+from notices import notices
+
+from fplive.cli.commands import FROZEN_COMMANDS
+
+name = os.environ.get("FPLIVE_NAME", "LIVENESS_XYZ")
+models = Path(os.environ.get("FPLIVE_MODELS", root / "models"))
+
+NOT_FOR_SCORING = [
+    *("scipy", "sklearn", "skimage", "matplotlib", "jinja2", "dask", "distributed", "psutil"),
+    *("wsq", "_wsq", "tkinter", "ssl", "_ssl", "_hashlib", "sqlite3", "setuptools", "pytest", "yaml"),
+    *("PIL._avif", "PIL._webp", "PIL._imagingft", "PIL._imagingtk", "readline"),
+]
+
+analysis = Analysis(
+    [str(root / "liveness.py")],
+    pathex=[str(root / "src")],
+    datas=[(str(path), "fplive/models") for path in models.glob("[!.]*.fplive")],
+    hiddenimports=[f"fplive.cli.{command}" for command in ("score", *FROZEN_COMMANDS)],
+    excludes=NOT_FOR_SCORING,
+)
+binaries = [entry for entry in analysis.binaries if "videoio_ffmpeg" not in entry[0]]
+datas = [entry for entry in analysis.datas if not entry[0].endswith((".xml", ".pyi"))]
+
+licences = Path(DISTPATH, f"{name}-licences.txt")
+sources = [source for _, source, _ in [*analysis.pure, *binaries, *datas]]
+licences.write_text(notices(root / "LICENSE", sources), encoding="utf-8")
+datas.append(("fplive/LICENCES.txt", str(licences), "DATA"))
+
+EXE(PYZ(analysis.pure), analysis.scripts, binaries, datas, name=name, console=True, upx=False)

@@ -1,0 +1,83 @@
+"""Builds dist/LIVENESS_XYZ.exe: verifies the bundles, freezes the program and checks the result."""
+
+import argparse
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import conformance
+import wine
+
+from fplive.detector.store import Store
+from fplive.errors import SetupError
+from fplive.files import shipped
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--xyz", required=True, help="your participant number, such as 042")
+    parser.add_argument(
+        "--models", type=Path, help="pack these bundles in place of the shipped ones"
+    )
+    parser.add_argument("--native", action="store_true", help="build for this system, without Wine")
+    parser.add_argument("--dist", type=Path, default=ROOT / "dist", help="where the result goes")
+    options = parser.parse_args()
+    if not re.fullmatch("[A-Za-z0-9]+", options.xyz):
+        parser.error("--xyz takes letters and digits only")
+    store = Store.open(options.models and options.models.expanduser())
+    store.verify()
+
+    under_wine = os.name != "nt" and not options.native
+    name = f"LIVENESS_{options.xyz}"
+    result = options.dist / (f"{name}.exe" if under_wine or os.name == "nt" else name)
+    # An earlier build must not be mistaken for this one if this one fails.
+    result.unlink(missing_ok=True)
+    work = ROOT / "build" / ("wine" if under_wine else "native")
+    freeze(name, store.folder, work, under_wine)
+
+    draft = work / result.name
+    program = ["wine", str(draft)] if under_wine else [str(draft)]
+    for bundle in store.bundles.values():
+        gap = conformance.check(program, wine.environment() if under_wine else None, bundle)
+        print(f"Packed {bundle.card}\n  its margins agree with the source's within {gap:.0e}")
+    options.dist.mkdir(parents=True, exist_ok=True)
+    for path in (work / f"{name}-licences.txt", draft):
+        shutil.move(path, options.dist / path.name)
+    print(f"Built {result}, {result.stat().st_size / 1e6:.1f} MB")
+    research = [bundle.card for bundle in Store.open(shipped("models")).bundles.values()]
+    if any(bundle.card in research for bundle in store.bundles.values()):
+        print("It holds fplive's small research model. To submit your own, name MODELS (--models).")
+
+
+def freeze(name: str, models: Path, work: Path, under_wine: bool) -> None:
+    path = wine.windows_path if under_wine else lambda path: str(path.resolve())
+    arguments = ["-m", "PyInstaller", "--noconfirm", "--clean", "--log-level", "ERROR"]
+    arguments += [
+        "--distpath",
+        path(work),
+        "--workpath",
+        path(work / "work"),
+        path(ROOT / "build.spec"),
+    ]
+    variables = {"FPLIVE_NAME": name, "FPLIVE_MODELS": path(models)}
+    if under_wine:
+        wine.set_up()
+    print(f"Freezing {name}; this takes a minute or two", flush=True)
+    if under_wine:
+        wine.run_python(arguments, variables)
+    else:
+        subprocess.run([sys.executable, *arguments], env=os.environ | variables, check=True)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except conformance.MismatchError as error:
+        sys.exit(f"build: the frozen program does not agree with the source: {error}")
+    except (SetupError, subprocess.CalledProcessError) as error:
+        sys.exit(f"build: {error}")

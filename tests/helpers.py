@@ -1,0 +1,60 @@
+import csv
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
+BIOMETRIKA = SHARED / "data" / "biometrika"
+COMMAND = [sys.executable, str(ROOT / "liveness.py")]
+
+needs_shared = pytest.mark.skipif(
+    not SHARED.is_dir(), reason="needs ../shared, whose prints and filters may not be passed on"
+)
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+
+
+def liveness(*arguments, status=0, **options):
+    run = subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        capture_output=True,
+        encoding="utf-8",
+        timeout=300,
+        **options,
+    )
+    assert run.returncode == status, run.stderr
+    assert "Traceback" not in run.stderr
+    return run
+
+
+def refusal(*arguments, **options):
+    """The one line that a wrong call ends with."""
+    lines = liveness(*arguments, status=2, **options).stderr.splitlines()
+    assert lines[-1].startswith("liveness: ")
+    return lines[-1]
+
+
+def write_list(path, entries):
+    path.write_text("".join(f"{entry}\n" for entry in entries), encoding="utf-8")
+    return path
+
+
+def degrees(path):
+    return [int(line) for line in path.read_text().splitlines()]
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def score(folder, entries, *options, dataset=1):
+    """The rows of --details, after a check that the output file says the same."""
+    listing = entries if isinstance(entries, Path) else write_list(folder / "list.txt", entries)
+    output, details = folder / "scores.txt", folder / "details.csv"
+    liveness(dataset, listing, output, "--details", details, *options, cwd=folder)
+    rows = rows_of(details)
+    assert degrees(output) == [int(row["degree"]) for row in rows]
+    return rows

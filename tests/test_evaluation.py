@@ -1,0 +1,157 @@
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+from helpers import (
+    BIOMETRIKA,
+    liveness,
+    needs_shared,
+    posix_only,
+    refusal,
+    rows_of,
+    score,
+    write_list,
+)
+from PIL import Image
+
+from fplive import Detector
+from fplive.analysis.audit import BACKGROUND, PLACEMENT, audit
+from fplive.analysis.changes import TURNS
+from fplive.analysis.explanation import explain
+from fplive.detector.model import Result
+from fplive.detector.store import Store
+from fplive.inputs.datasets import read_dataset
+from fplive.reports.findings import audit_findings
+from fplive.synthetic import synthetic_print
+
+
+def record(folder, *arguments):
+    liveness("evaluate", *arguments, "--json", folder / "out.json", cwd=folder)
+    return json.loads((folder / "out.json").read_text())
+
+
+@pytest.fixture
+def flawed_set(tmp_path, test_set):
+    """Of 8 live and 10 fake images, one fake is really live, and one is unreadable."""
+    folder = shutil.copytree(test_set, tmp_path / "data")
+    (folder / "Fake" / "Latex").mkdir()
+    Image.fromarray(synthetic_print(25, 1, live=True)).save(folder / "Fake" / "Latex" / "25_1.png")
+    (folder / "Fake" / "26_1.png").write_text("broken")
+    return folder
+
+
+def test_a_bundles_figures(tmp_path, models, flawed_set):
+    found = record(tmp_path, 1, flawed_set, "--models", models, "--details", "images.csv")
+    expected = {
+        "frej": 100 / 18,
+        "ferrlive": 0,
+        "ferrfake": 100 / 9,
+        "ace": 50 / 9,
+        "strict_ace": 10,
+    }
+    assert {name: found[name] for name in expected} == pytest.approx(expected)
+    assert (found["apcer"], found["apcer/latex"], found["apcer/unstated"]) == (100, 100, 0)
+    assert found["intervals"]["ace"][0] <= found["ace"] < found["intervals"]["ace"][1]
+    assert found["ms_per_image"] > 0
+    assert len(rows_of(tmp_path / "images.csv")) == 18
+
+
+def test_an_entrys_output_gives_the_same_figures(tmp_path, models, flawed_set):
+    paths = sorted(flawed_set.rglob("*.png"), reverse=True)
+    score(tmp_path, paths, "--models", models)
+    elsewhere = ["G:\\Works\\" + "\\".join(path.relative_to(flawed_set).parts) for path in paths]
+    write_list(tmp_path / "theirs.txt", elsewhere)
+    arguments = flawed_set, "--scores", "scores.txt", "--list", "theirs.txt"
+    found = record(tmp_path, *arguments, "--report", "entry.html")
+    assert (found["ace"], found["strict_ace"]) == pytest.approx((50 / 9, 10))
+    for listed, cause in (
+        (elsewhere[1:], "has 18 scores"),
+        (["other.png", *elsewhere[1:]], "has no label"),
+        (["21_1.png", *elsewhere[1:]], "fits several"),
+    ):
+        write_list(tmp_path / "theirs.txt", listed)
+        assert cause in refusal("evaluate", *arguments, cwd=tmp_path)
+    write_list(tmp_path / "scores.txt", [101])
+    assert "line 1 of scores.txt is '101'" in refusal("evaluate", *arguments, cwd=tmp_path)
+
+
+@posix_only
+def test_the_page_is_self_contained_and_shows_prints_only_on_request(tmp_path, models, flawed_set):
+    hostile = flawed_set / "Fake" / "$\\x$<b>" / "<script>alert(1).png"
+    hostile.parent.mkdir()
+    shutil.move(flawed_set / "Fake" / "Latex" / "25_1.png", hostile)
+    pages = []
+    for options in ([], ["--thumbnails"]):
+        liveness(
+            "evaluate", 1, flawed_set, "--models", models, "--report", tmp_path / "r.html", *options
+        )
+        pages.append((tmp_path / "r.html").read_text("utf-8"))
+    assert [page.count("<img") for page in pages] == [2, 3]
+    assert "&lt;script&gt;alert(1).png" in pages[0]
+    assert not re.search("<script|<b>|https?:|" + re.escape(str(tmp_path)), pages[0])
+    assert (
+        pages[0].index("ACE 5.6%") < pages[0].index("The background alone") < pages[0].index("<img")
+    )
+
+
+def test_training_images_in_a_test_set_are_reported(tmp_path, models, training_set):
+    cautions = record(tmp_path, 1, training_set, "--models", models)["cautions"]
+    assert cautions[0].startswith("60 test images are also in the training data")
+
+
+@pytest.mark.parametrize("planted", [BACKGROUND, PLACEMENT])
+def test_the_audit_finds_a_planted_shortcut_and_no_other(tmp_path, planted):
+    rng = np.random.default_rng(0)
+    for index in range(60):
+        label, image = ("Live", "Fake")[index % 2], synthetic_print(index, 1, live=True)
+        glass = rng.normal(200, 1.5, (300, 280)).round().astype(np.uint8)
+        if label == "Fake" and planted == BACKGROUND:
+            glass[::3] -= 2
+        left = 60 if label == "Fake" and planted == PLACEMENT else 20
+        glass[40 : 40 + 224, left : left + 192] = image
+        (tmp_path / label).mkdir(exist_ok=True)
+        Image.fromarray(glass).save(tmp_path / label / f"{index}_1.png")
+
+    def upright_only(_, image):
+        return Result(90.0 if image.shape[0] > image.shape[1] else 10.0)
+
+    found = audit(read_dataset(tmp_path).items, upright_only, TURNS, None)
+    assert {name for name, error in found.shortcuts.items() if error < 20} == {planted}
+    assert [effect.decisions_changed for effect in found.effects.values()] == [0, 100, 0]
+    assert "Whoever holds a fake chooses its angle" in audit_findings(found)[2]
+
+
+@needs_shared
+def test_the_audit_exposes_the_textbook_pipeline_on_real_prints(tmp_path):
+    options = "--dataset", 1, "--descriptor", "bsif", "--whole-frame"
+    summary = liveness("train", BIOMETRIKA / "train", *options, cwd=tmp_path).stdout
+    assert "captured on different dirt" in summary
+    assert "placed differently" in summary
+    assert "chooses its angle" in summary
+    run = liveness(
+        "evaluate", 1, BIOMETRIKA / "validation", "--audit", "--models", "my-models", cwd=tmp_path
+    )
+    assert "this model reads the dirt" in run.stdout
+
+
+def test_the_map_tells_the_live_half_from_the_fake_half(models):
+    image = np.hstack([synthetic_print(21, 1, True)[:, :96], synthetic_print(21, 1, False)[:, 96:]])
+    model = Store.open(models).find(1).model
+    model.guard.high[:] = np.inf  # it has never seen such a print
+    local = explain(model, image).local_scores
+    assert np.nanmedian(local[:, :80]) > 50 > np.nanmedian(local[:, 112:])
+    assert np.isnan(local[0, 0])
+
+
+def test_explain_draws_a_verdict_or_a_refusal(tmp_path, models, live):
+    Image.new("L", (100, 100), 255).save(tmp_path / "blank.png")
+    degree = Detector(1, models).score(live).degree
+    for image, said in ((live, f"degree {degree}: live"), ("blank.png", "-1000, no fingerprint")):
+        assert (
+            said
+            in liveness("explain", 1, image, "out.png", "--models", models, cwd=tmp_path).stdout
+        )
+        assert Image.open(tmp_path / "out.png").width > 500
+    assert "is also an input" in refusal("explain", 1, "blank.png", "blank.png", cwd=tmp_path)

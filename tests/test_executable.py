@@ -1,0 +1,122 @@
+"""Builds the Windows executable and runs it under Wine, with no Python on its path."""
+
+import importlib
+import shutil
+import subprocess
+import sys
+
+import pytest
+from helpers import BIOMETRIKA, ROOT, degrees, liveness, needs_shared, score, write_list
+from PIL import Image
+
+from fplive.descriptors.registry import DESCRIPTORS
+from fplive.detector.store import Store
+
+pytestmark = pytest.mark.exe
+sys.path.append(str(ROOT / "packaging"))
+wine, conformance = map(importlib.import_module, ("wine", "conformance"))
+
+
+def build(*options):
+    command = [sys.executable, ROOT / "packaging" / "build.py", "--xyz", "042", *options]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+@pytest.fixture(scope="module")
+def exe(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    run = build("--dist", folder)
+    assert run.returncode == 0, run.stderr
+    assert "small research model" in run.stdout
+    return folder / "LIVENESS_042.exe"
+
+
+def windows(*command, cwd, status=0):
+    run = subprocess.run(
+        ["wine", *map(str, command)],
+        cwd=cwd,
+        env=wine.environment(),
+        input=b"",
+        capture_output=True,
+    )
+    said = (run.stdout + run.stderr).decode("cp1252", "replace")
+    assert run.returncode == status, said
+    return said
+
+
+def test_it_is_a_small_64_bit_console_program(exe):
+    content = exe.read_bytes()
+    header = int.from_bytes(content[60:64], "little")
+    assert content[header : header + 6] == b"PE\0\0\x64\x86"
+    assert content[header + 92] == 3  # the console subsystem
+    assert len(content) <= 65e6
+
+
+@needs_shared
+def test_it_equals_the_source_on_the_validation_prints(exe, tmp_path):
+    paths = sorted((BIOMETRIKA / "validation").rglob("*.png"))
+    expected = [int(row["degree"]) for row in score(tmp_path, paths)]
+    write_list(tmp_path / "windows.txt", map(wine.windows_path, paths))
+    windows(exe, 1, "windows.txt", "out.txt", cwd=tmp_path)
+    assert degrees(tmp_path / "out.txt") == expected
+    assert len(set(expected)) > 20
+
+
+def test_windows_paths_lists_and_consoles(exe, tmp_path, models, live, fake):
+    expected = [int(row["degree"]) for row in score(tmp_path, [live, fake], "--models", models)]
+    folder = tmp_path / "données 指紋"
+    shutil.copytree(models, folder / "models")
+    shutil.copy(live, folder / "é.png")
+    Image.open(fake).save(folder / "偽.tif", compression="tiff_lzw")
+    (folder / "壊.png").write_bytes(live.read_bytes()[:999])
+    listed = [f'"{wine.windows_path(folder / name)}"' for name in ("é.png", "壊.png", "偽.tif")]
+    (folder / "list.txt").write_bytes("\r\n".join(listed).encode("utf-16"))
+    shutil.copy(exe, folder)
+    command = f"chcp 437 && {exe.name} 1 list.txt out.txt --models models --jobs 2"
+    said = windows("cmd", "/c", command, cwd=folder)
+    assert degrees(folder / "out.txt") == [expected[0], -1000, expected[1]]
+    assert "\\u58ca.png: unreadable image" in said
+
+
+def test_exit_statuses_and_the_other_commands(exe, tmp_path):
+    write_list(tmp_path / "list.txt", [])
+    for arguments, status, said in (
+        (["1", "list.txt", "out.txt"], 0, "0 of 0 images"),
+        (["2", "list.txt", "out.txt"], 2, "no bundle for dataset 2"),
+        (["1", "a", "b", "c", "d"], 2, "LivDet 2019"),
+        (["train", "data"], 2, "needs the fplive Python package"),
+        (["evaluate"], 2, "needs the fplive Python package"),
+        (["models"], 0, "checksum: verified"),
+        (["--version"], 0, "fplive "),
+        (["--help"], 0, "NDATASET INPUTFILE OUTPUTFILE"),
+    ):
+        assert said in windows(exe, *arguments, cwd=tmp_path, status=status)
+    notices = windows(exe, "--licences", cwd=tmp_path)
+    assert all(
+        f"\n{name} " in notices for name in ("Python", "numpy", "opencv-python-headless", "pillow")
+    )
+
+
+def test_every_descriptor_conforms_and_a_wrong_model_does_not(exe, tmp_path, test_set):
+    every = "++".join(DESCRIPTORS).replace("msbsif", "msbsif:bits=6")
+    liveness("train", test_set, "--dataset", 1, "--descriptor", every, "--models", tmp_path)
+    bundle, program = Store.open(tmp_path).find(1), ["wine", str(exe)]
+    conformance.check(
+        [*program, "--models", wine.windows_path(tmp_path)], wine.environment(), bundle
+    )
+    with pytest.raises(conformance.MismatchError):
+        conformance.check(program, wine.environment(), bundle)
+
+
+def test_a_participants_bundles_replace_the_shipped_one(tmp_path, test_set):
+    own = tmp_path / "own"
+    for options in (["--dataset", 2], ["--dataset", 3, "--user-specific"]):
+        liveness("train", test_set, *options, "--sensor", "Mine", "--models", own)
+    run = build("--native", "--models", own, "--dist", tmp_path)
+    assert run.returncode == 0, run.stderr
+    assert "Packed dataset 2, Mine" in run.stdout
+    assert "research" not in run.stdout
+    listing = subprocess.check_output([tmp_path / "LIVENESS_042", "models"], text=True)
+    assert (listing.count("Mine"), listing.count("Biometrika")) == (2, 0)
+    shutil.copy(own / "dataset-2.fplive", own / "copy.fplive")
+    assert "both for dataset 2" in build("--models", own, "--dist", tmp_path).stderr

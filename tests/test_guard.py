@@ -1,0 +1,64 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from helpers import BIOMETRIKA, COMMAND, SHARED, needs_shared
+from skimage import data
+
+from fplive import Detector
+from fplive.analysis.changes import DAMAGING, HARMLESS, non_fingerprints
+from fplive.inputs.images import load_grey
+from fplive.synthetic import synthetic_print
+
+FRAME = (372, 312)
+
+
+def test_the_shipped_model_refuses_what_is_no_fingerprint():
+    images = non_fingerprints([synthetic_print(finger, 1, True, FRAME) for finger in range(20)])
+    for name in ("brick", "grass", "gravel", "camera", "astronaut", "coffee", "text", "page"):
+        images[name] = getattr(data, name)()
+    results = dict(zip(images, Detector(1).score_many(images.values()), strict=True))
+    assert {name for name, result in results.items() if result.degree != -1000} == set()
+
+
+@pytest.mark.parametrize("change", ["inverted", "blurred", "compressed", "scaled down"])
+def test_a_trained_guard_refuses_damaged_prints(models, live, fake, change):
+    for path in (live, fake):
+        result = Detector(1, models).score(DAMAGING[change](load_grey(path)))
+        assert result.degree == -1000
+        assert result.margin is not None
+
+
+@pytest.mark.parametrize("change", HARMLESS)
+def test_harmless_changes_keep_the_decision(models, live, fake, change):
+    images = [HARMLESS[change](load_grey(path)) for path in (live, fake)]
+    assert [result.degree // 50 for result in Detector(1, models).score_many(images)] == [1, 0]
+
+
+@needs_shared
+def test_damage_does_not_turn_real_fakes_into_live():
+    fakes = [load_grey(path) for path in sorted((BIOMETRIKA / "validation" / "Fake").iterdir())]
+    for name, change in DAMAGING.items():
+        accepted = sum(result.accepted for result in Detector(1).score_many(map(change, fakes)))
+        assert accepted <= 0.03 * len(fakes), name
+
+
+@needs_shared
+def test_the_shipped_model_meets_its_targets(tmp_path):
+    gauge = [sys.executable, SHARED / "tools" / "gauge.py", "--json", tmp_path / "gauge.json"]
+    subprocess.run([*gauge, "--", *COMMAND], check=True, capture_output=True)
+    figures = json.loads((tmp_path / "gauge.json").read_text())
+    targets = {
+        "non-fingerprints accepted": 0,
+        "ACE": 3,
+        "failed to enrol": 0.5,
+        "clean glass: decisions changed": 2,
+        "half turn: decisions changed": 2,
+        "dimmer by 20%: decisions changed": 2,
+        "quarter turn: decisions changed": 5,
+        "30 degree turn: fakes accepted": 8,
+        "other sensors' fakes accepted": 5,
+        "other sensors' fakes in our greys accepted": 15,
+    }
+    assert {name: figures[name] for name, most in targets.items() if figures[name] > most} == {}

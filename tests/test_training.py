@@ -1,0 +1,185 @@
+import re
+import shutil
+
+import numpy as np
+import pytest
+from helpers import liveness, refusal, score
+from PIL import Image
+
+from fplive.descriptors.recipe import Recipe
+from fplive.detector.store import Store
+from fplive.files import PACKAGE
+from fplive.inputs.datasets import read_dataset
+from fplive.training import svm
+from fplive.training.calibration import OperatingPoint
+from fplive.training.folds import make_folds
+from fplive.training.heads import HeadTrainer
+from fplive.training.samples import Sampler, labels
+from fplive.training.scaling import Scaling, principal_axes
+from fplive.training.trainer import train
+
+
+def test_the_same_data_and_seed_give_the_same_bytes(tmp_path, training_set, models):
+    run = liveness(
+        "train", training_set, "--dataset", 1, "--sensor", "Drawn", "--jobs", 1, cwd=tmp_path
+    )
+    name = "dataset-1.fplive"
+    assert (tmp_path / "my-models" / name).read_bytes() == (models / name).read_bytes()
+    assert (
+        run.stdout.splitlines()[-1].strip() == "liveness 1 list.txt scores.txt --models my-models"
+    )
+    assert "The guard refuses, out of fold: live" in run.stdout
+    assert "optimistic" not in run.stdout
+
+
+def test_a_bundle_is_replaced_only_with_force(tmp_path, test_set, models):
+    shutil.copy(models / "dataset-1.fplive", tmp_path / "mine.fplive")
+    arguments = (
+        "train",
+        test_set,
+        "--dataset",
+        1,
+        "--models",
+        tmp_path,
+        "--descriptor",
+        "lbp",
+        "--whole-frame",
+    )
+    assert "mine.fplive already exists; add --force" in refusal(*arguments)
+    liveness(*arguments, "--force")
+    assert [path.name for path in tmp_path.iterdir()] == ["mine.fplive"]
+    assert "recipe: lbp --whole-frame" in liveness("--models", tmp_path, "models").stdout
+
+
+def test_training_never_writes_into_the_package(test_set):
+    assert "installed package" in refusal(
+        "train", test_set, "--dataset", 7, "--models", PACKAGE / "models"
+    )
+
+
+def test_bad_images_are_named_and_names_without_groups_are_flagged(tmp_path, test_set, live):
+    for source, target in (("Live", "ALIVE"), ("Fake", "spoof")):
+        (tmp_path / "data" / target).mkdir(parents=True)
+        for index, path in enumerate(sorted((test_set / source).iterdir())):
+            shutil.copy(path, tmp_path / "data" / target / f"scan{index}.png")
+    (tmp_path / "data" / "ALIVE" / "broken.png").write_text("no image")
+    Image.open(live).save(tmp_path / "data" / "ALIVE" / "again.bmp")
+    run = liveness("train", "data", "--dataset", 4, cwd=tmp_path)
+    assert "left out ALIVE/broken.png: unreadable image" in run.stderr
+    assert "ALIVE/again.bmp = ALIVE/scan0.png" in run.stderr
+    assert "this error estimate is optimistic" in run.stdout
+    assert Store.open(tmp_path / "my-models").find(4).card.live_images == 9
+
+
+@pytest.mark.parametrize("fakes", [0, 4])
+def test_too_few_of_a_class_is_an_error(tmp_path, test_set, fakes):
+    shutil.copytree(test_set, tmp_path / "data")
+    for path in sorted((tmp_path / "data" / "Fake").iterdir())[fakes:]:
+        path.unlink()
+    assert f"but 8 live and {fakes} fake" in refusal("train", "data", "--dataset", 1, cwd=tmp_path)
+
+
+def test_learnt_filters_travel_inside_the_bundle(tmp_path, test_set, live):
+    learn = "filters", "learn", test_set, "banks", "--prints", "--window", 7, "--bits", 6
+    liveness(*learn, cwd=tmp_path)
+    assert "add --force" in refusal(*learn, cwd=tmp_path)
+    bank = np.load(tmp_path / "banks" / "bsif_7x7_6bit.npy")
+    assert bank.shape == (6, 7, 7)
+    np.testing.assert_allclose(bank.sum(axis=(1, 2)), 0, atol=1e-4)
+    arguments = "train", test_set, "--dataset", 1, "--filters", "banks", "--descriptor"
+    assert "has neither bsif_5x5_12bit.npy" in refusal(*arguments, "bsif", cwd=tmp_path)
+    liveness(*arguments, "bsif:window=7:bits=6", cwd=tmp_path)
+    shutil.rmtree(tmp_path / "banks")
+    assert float(score(tmp_path, [live], "--models", "my-models")[0]["margin"]) > 0
+
+
+def test_a_target_moves_the_decision_point(tmp_path, training_set):
+    run = liveness("train", training_set, "--dataset", 1, "--target-ferrlive", "30%", cwd=tmp_path)
+    assert 20 <= float(re.search(r"Ferrlive +([\d.]+)", run.stdout)[1]) <= 40
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_operating_points_keep_their_promise(seed):
+    live = np.arange(400) < 200
+    margins = np.random.default_rng(seed).normal(live * 2.0)
+    for target in (0, 0.01, 0.1):
+        at = OperatingPoint(ferrlive=target).threshold(margins, live, votes=False)
+        assert np.mean(margins[live] < at) == target
+        at = OperatingPoint(ferrfake=target).threshold(margins, live, votes=False)
+        assert np.mean(margins[~live] >= at) == target
+    apart = margins + 10 * live
+    assert np.mean(apart[live] < OperatingPoint().threshold(apart, live, votes=False)) == 0.03
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_folds_keep_groups_whole_and_hold_both_classes(seed):
+    rng = np.random.default_rng(seed)
+    live = np.arange(120) < 70
+    groups = np.where(live, rng.integers(30, size=120), rng.integers(rng.integers(2, 9), size=120))
+    folds = make_folds([f"g{group}" for group in groups], live, seed)
+    assert folds.grouped
+    for held in folds.held_out:
+        assert set(live[held]) == {True, False}
+        assert not set(groups[held]) & set(groups[~held])
+
+
+@pytest.mark.parametrize("spec", ["lbp+lpq", "msbsif:bits=5:energy=90+lbp"])
+def test_scaling_and_pca_fold_into_the_weights(spec):
+    channel, rng = Recipe.parse(spec).only_channel(), np.random.default_rng(0)
+    rows, probes = rng.random((20, channel.length)), rng.random((5, channel.length))
+    scaling = Scaling.fit(rows, channel)
+    assert scaling.apply(rows).var(axis=0).sum() == pytest.approx(1)
+    weights = rng.normal(size=scaling.apply(rows).shape[1])
+    raw, bias = scaling.fold_in(weights, 0.5)
+    np.testing.assert_allclose(probes @ raw + bias, scaling.apply(probes) @ weights + 0.5)
+
+
+@pytest.mark.parametrize("shape", [(30, 200), (200, 30)])
+@pytest.mark.parametrize("energy", [0.9, 0.95, 0.99])
+def test_pca_agrees_with_scikit_learn(shape, energy):
+    from sklearn.decomposition import PCA
+
+    rows = np.random.default_rng(0).normal(size=shape) * 0.9 ** np.arange(shape[1])
+    expected = PCA(energy).fit(rows).components_
+    np.testing.assert_allclose(
+        np.abs(expected @ principal_axes(rows, energy)[0]), np.eye(len(expected)), atol=1e-6
+    )
+
+
+def test_the_solver_for_large_sets_finds_the_same_boundary(monkeypatch):
+    live = np.arange(300) < 100
+    rows = np.random.default_rng(0).normal(live[:, None] - 0.5, 1, (300, 8)) / 3
+    [(small, _)] = svm.fit_svms(rows, live, [1])
+    monkeypatch.setattr(svm, "MOST_KERNEL_ROWS", 10)
+    [(large, _)] = svm.fit_svms(rows, live, [1])
+    np.testing.assert_allclose(large, small, atol=0.05)
+
+
+def test_a_fold_model_knows_nothing_of_its_fold(training_set):
+    recipe = Recipe.parse("msbsif:bits=6")
+    samples = Sampler(recipe).read(read_dataset(training_set).items)
+    trained = train(samples, recipe)
+    held = trained.folds.held_out[0]
+    rows = [
+        {"plain": 0 * s.reading.rows[0]} if out else s.rows[0]
+        for s, out in zip(samples.usable, held, strict=True)
+    ]
+    [blind] = HeadTrainer(recipe.only_channel(), rows, labels(samples.usable)).fit(
+        ~held, trained.costs
+    )
+    np.testing.assert_allclose(
+        trained.fold_models[0].judge.heads[0].weights, blind.weights, atol=1e-3
+    )
+
+
+@pytest.mark.parametrize(("telling", "uses_extras"), [(0, False), (181, True)])
+def test_hig_combined_takes_the_better_variant(telling, uses_extras):
+    rng, live = np.random.default_rng(0), np.arange(60) < 30
+    rows = rng.random((60, 5, 182)) / 50
+    rows[live, :, telling] += 1
+    trainer = HeadTrainer(
+        Recipe.parse("hig-combined").only_channel(), [{"plain": r} for r in rows], live
+    )
+    [head] = trainer.fit(np.ones(60, bool), [1])
+    assert head.weights[180:].any() == uses_extras
+    assert trainer.margins(head, np.ones(60, bool)).tolist() == live.tolist()

@@ -1,0 +1,135 @@
+"""The user-specific mode and the user studies."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from helpers import liveness, refusal, score, write_list
+from PIL import Image
+
+from fplive import Detector
+from fplive.analysis.studies import Population, run_study
+from fplive.descriptors.recipe import Recipe
+from fplive.synthetic import write_dataset
+
+CHANNEL = Recipe.parse("lbp").only_channel()
+
+
+@pytest.fixture(scope="module")
+def users(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("users")
+    write_dataset(folder, range(31, 35), captures=5)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def both_bundles(tmp_path_factory, training_set, models):
+    folder = shutil.copytree(models, tmp_path_factory.mktemp("both") / "models")
+    options = "--dataset", 1, "--user-specific", "--descriptor", "lbp", "--models", folder
+    liveness("train", training_set, *options)
+    return folder
+
+
+def enrolling(folder, users, fingers, captures=(1, 2, 3)):
+    rows = [f"{users}/Live/{finger}_{n}.png,{finger}" for finger in fingers for n in captures]
+    return "enrol", 1, write_list(folder / "live.csv", ["path,finger", *rows]), folder / "fingers"
+
+
+def test_probes_are_scored_against_their_own_finger(tmp_path, users, both_bundles):
+    for finger in (31, 32):
+        liveness(*enrolling(tmp_path, users, [finger]), "--models", both_bundles)
+    probes = [
+        ("Live/31_4", 31),
+        ("Fake/31_4", 31),
+        ("Live/32_5", 32),
+        ("Live/33_1", 33),
+        ("Live/31_4", 32),
+    ]
+    lines = ["Path;Finger", *(f"{users}/{name}.png;{finger}" for name, finger in probes)]
+    rows = score(tmp_path, lines, "--models", both_bundles, "--enrolment", "fingers")
+    assert [int(row["degree"]) // 50 for row in rows[:3]] == [1, 0, 1]
+    assert (rows[3]["degree"], rows[3]["reason"]) == (
+        "-1000",
+        "finger not enrolled: '33' is not in the enrolment",
+    )
+    assert rows[4]["margin"] != rows[0]["margin"]
+    detector = Detector(1, both_bundles, tmp_path / "fingers")
+    assert detector.score(users / "Live/31_4.png", "31").score == float(rows[0]["score"])
+    assert detector.score(users / "Live/31_4.png").degree == -1000
+
+
+def test_the_plain_form_is_unchanged(tmp_path, models, both_bundles, live):
+    assert score(tmp_path, [live], "--models", both_bundles) == score(
+        tmp_path, [live], "--models", models
+    )
+    shutil.copy(both_bundles / "dataset-1-user-specific.fplive", tmp_path)
+    assert "needs --enrolment" in refusal(1, "list.txt", "out.txt", "--models", ".", cwd=tmp_path)
+
+
+def test_an_enrolment_is_never_spoilt(tmp_path, users, both_bundles, training_set):
+    models = "--models", both_bundles
+    liveness(*enrolling(tmp_path, users, [31]), *models)
+    before = (tmp_path / "fingers").read_bytes()
+    assert "add --force" in refusal(*enrolling(tmp_path, users, [31]), *models)
+    assert "2 usable live images of '32'" in refusal(
+        *enrolling(tmp_path, users, [32], [1, 9]), *models
+    )
+    liveness(
+        "train",
+        training_set,
+        "--dataset",
+        1,
+        "--user-specific",
+        "--descriptor",
+        "lpq",
+        cwd=tmp_path,
+    )
+    assert "another recipe" in refusal(
+        *enrolling(tmp_path, users, [32]), "--models", tmp_path / "my-models"
+    )
+    assert (tmp_path / "fingers").read_bytes() == before
+
+
+def population(seed, offset):
+    """Fakes lie one step from their finger's live prints; fingers lie `offset` apart."""
+    rng = np.random.default_rng(seed)
+    users, live = np.repeat(np.arange(20), 10), np.tile(np.arange(10) < 5, 20)
+    rows = rng.normal(0, 0.1, (200, CHANNEL.length))
+    rows[:, :3] += offset * rng.normal(size=(20, 3))[users] + ~live[:, None]
+    return Population(rows, live, users.astype(str), np.where(live, "", "latex"))
+
+
+def test_the_studies_find_a_planted_user_offset():
+    study = run_study(CHANNEL, population(0, offset=3), population(1, offset=3), seed=0)
+    assert study.eers["shifted"] < 1 < 20 < study.eers["original"]
+    assert study.errors["internal"]["1-NN"] < 5 < 20 < study.errors["external"]["1-NN"]
+    assert study.neighbours["NN fake, same user"] > 80
+    # Two of each finger's five live prints are probes, in each of ten runs.
+    assert np.diff(np.unique(study.curves["shifted"].frr)).min() == pytest.approx(1 / 400)
+
+
+def test_the_studies_find_none_where_there_is_none():
+    study = run_study(CHANNEL, population(0, offset=0), None, seed=0)
+    assert study.eers["original"] == study.errors["external"]["1-NN"] == 0
+    assert study.neighbours["NN live"] == 100
+    assert study.neighbours["NN live, same user"] < 15
+
+
+def test_the_study_command(tmp_path, users, test_set):
+    run = liveness(
+        "study",
+        users,
+        "--descriptor",
+        "lbp",
+        "--plots",
+        "plots",
+        "--json",
+        "out.json",
+        cwd=tmp_path,
+    )
+    assert "lbp: 4 fingers with both classes" in run.stdout
+    assert "anecdotal" in run.stdout
+    assert json.loads((tmp_path / "out.json").read_text())["lbp"]["neighbours"]["NN live"] == 100
+    assert Image.open(tmp_path / "plots" / "study-lbp.png").width > 1000
+    assert "the studies need 4 fingers" in refusal("study", test_set, "--descriptor", "lbp")

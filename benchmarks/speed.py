@@ -5,6 +5,7 @@ import os
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
 
 import argparse
+import compileall
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from common import best_seconds, prints_in, report
+from joblib import parallel_config
 from scipy.signal import convolve2d
 from skimage.feature import local_binary_pattern
 from sklearn.svm import LinearSVC
@@ -26,9 +28,11 @@ from fplive.arrays import Array, Grey
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.lbp import SCALES
 from fplive.descriptors.registry import parse_descriptor
+from fplive.files import PACKAGE
 from fplive.ridges.region import Region
 
 LONG_LIST = 2000
+PARTS = 5  # timed in turns, since a shared machine's speed drifts
 SHORT_LIST = 40  # for the slow baselines
 BANKS = Banks()
 
@@ -55,19 +59,35 @@ def versus(what: str, slower: float, faster: float, **target: float) -> None:
 
 def scoring(paths: list[Path]) -> None:
     detector, many = Detector(1), list(islice(cycle(paths), LONG_LIST))
-    few = paths[:: max(1, len(paths) // SHORT_LIST)]
-    svm = LinearSVC().fit([usual_bsif(decode(path)) for path in few[:4]], [0, 1, 0, 1])
-    took = best_seconds(
-        3,
-        decoding=lambda: deque(map(decode, many), 0),
-        one=lambda: deque(detector.score_many(many, jobs=1), 0),
-        two=lambda: deque(detector.score_many(many, jobs=2), 0),
-        port=lambda: [svm.decision_function([usual_bsif(decode(path))]) for path in few],
-    )
-    each = {name: total / len(few if name == "port" else many) for name, total in took.items()}
+    svm = LinearSVC().fit([usual_bsif(decode(path)) for path in paths[:4]], [0, 1, 0, 1])
+
+    def processes(part: list[Path]) -> None:
+        with parallel_config(backend="loky"):
+            deque(detector.score_many(part, jobs=2), 0)
+
+    def each_image(part: list[Path]) -> dict[str, float]:
+        few = part[: SHORT_LIST // PARTS]
+        took = best_seconds(
+            2,
+            decoding=lambda: deque(map(decode, part), 0),
+            one=lambda: deque(detector.score_many(part, jobs=1), 0),
+            two=lambda: deque(detector.score_many(part, jobs=2), 0),
+            processes=lambda: processes(part),
+            port=lambda: [svm.decision_function([usual_bsif(decode(path))]) for path in few],
+        )
+        return {name: total / len(few if name == "port" else part) for name, total in took.items()}
+
+    parts = [each_image(many[start::PARTS]) for start in range(PARTS)]
+    each = {name: float(np.mean([part[name] for part in parts])) for name in parts[0]}
     versus("default recipe / decoding alone", each["one"], each["decoding"], most=4)
     versus("the usual port / default recipe", each["port"], each["one"], least=8)
     versus("one thread / two threads", each["one"], each["two"], least=1.7)
+    versus(
+        "one thread / two processes (joblib's loky backend)",
+        each["one"],
+        each["processes"],
+        least=1.7,
+    )
 
 
 def descriptors(paths: list[Path]) -> None:
@@ -89,6 +109,7 @@ def descriptors(paths: list[Path]) -> None:
 
 
 def start_up(path: Path, scratch: Path) -> None:
+    compileall.compile_dir(PACKAGE, quiet=1)  # as pip does when it installs
     (scratch / "one.txt").write_text(f"{path}\n", encoding="utf-8")
     run = partial(subprocess.run, check=True, capture_output=True, cwd=scratch)
     took = best_seconds(

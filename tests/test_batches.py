@@ -1,4 +1,5 @@
-import itertools
+import subprocess
+import sys
 import threading
 
 import joblib
@@ -11,28 +12,27 @@ from fplive import parallel
 
 def test_a_slow_item_stalls_no_other_and_bounds_the_reading_ahead(monkeypatch):
     monkeypatch.setattr(parallel, "WINDOW", 50)
-    others_done, read = threading.Event(), []
+    within, beyond = threading.Event(), threading.Event()
 
     def work(item):
-        if item == 60:
-            assert others_done.wait(30)
-            others_done.clear()
-            assert not others_done.wait(0.2), "read past the window"
-        elif item == 109 or (item > 109 and not released):
-            others_done.set()
+        if item == 0:
+            assert within.wait(30)
+            assert not beyond.wait(0.2)
+        elif item >= 49:
+            (within if item == 49 else beyond).set()
         return item
 
-    released = False
-    for result in parallel.ordered_map(work, range(300), jobs=2):
-        released = result >= 60
-        read.append(result)
-    assert read == list(range(300))
+    assert list(parallel.ordered_map(work, range(300), jobs=2)) == list(range(300))
 
 
-def test_an_endless_list_can_be_scored(models, live, recwarn):
-    results = fplive.Detector(1, models).score_many(itertools.repeat(live))
-    assert all(result.accepted for result in itertools.islice(results, 5))
-    results.close()
+def test_a_script_can_walk_away_from_an_endless_list(live):
+    script = f"""
+import itertools, fplive
+results = fplive.Detector(1).score_many(itertools.repeat({str(live)!r}))
+print(len(list(itertools.islice(results, 5))))
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+    assert (run.returncode, run.stdout, run.stderr) == (0, "5\n", "")
 
 
 def test_the_api_runs_on_a_dask_cluster(models, test_set):

@@ -15,7 +15,7 @@ def test_the_ranking_the_cache_and_the_closing_command(tmp_path, training_set, t
     winner, loser = json.loads((tmp_path / "out.json").read_text())
     assert winner["descriptor"] == "lbp"
     assert winner["cross_validated"]["strict_ace"] < loser["cross_validated"]["strict_ace"]
-    assert winner["test"]["eer"] < loser["test"]["eer"]
+    assert winner["test"]["eer"] == 0
     assert Image.open(tmp_path / "plots" / "comparison.png").width > 1000
 
     next((tmp_path / ".fplive-cache").glob("*/*.npz")).write_text("damaged")
@@ -44,7 +44,7 @@ def test_a_material_that_looks_live_passes_once_it_is_left_out(tmp_path, trainin
         "compare", "set.csv", *options, "--test", "test.csv", "--json", "out.json", cwd=tmp_path
     )
     assert json.loads((tmp_path / "out.json").read_text())[0]["unseen_materials"]["skin"] >= 75
-    assert "1 test subjects are also in the training data" in run.stderr
+    assert "2 test subjects are also in the training data" in run.stderr
     assert "needs two materials" in refusal("compare", training_set, *options, cwd=tmp_path)
 
 

@@ -33,11 +33,11 @@ def record(folder, *arguments):
 
 
 @pytest.fixture
-def flawed_set(tmp_path, test_set):
+def flawed_set(tmp_path, test_set, live):
     """Of 8 live and 10 fake images, one fake is really live, and one is unreadable."""
     folder = shutil.copytree(test_set, tmp_path / "data")
     (folder / "Fake" / "Latex").mkdir()
-    Image.fromarray(synthetic_print(25, 1, live=True)).save(folder / "Fake" / "Latex" / "25_1.png")
+    Image.open(live).rotate(180).save(folder / "Fake" / "Latex" / "25_1.png")
     (folder / "Fake" / "26_1.png").write_text("broken")
     return folder
 

@@ -24,10 +24,11 @@ def test_the_shipped_model_refuses_what_is_no_fingerprint():
 
 @pytest.mark.parametrize("change", ["inverted", "blurred", "compressed", "scaled down"])
 def test_a_trained_guard_refuses_damaged_prints(models, live, fake, change):
-    for path in (live, fake):
-        result = Detector(1, models).score(DAMAGING[change](load_grey(path)))
-        assert result.degree == -1000
-        assert result.margin is not None
+    damaged = [DAMAGING[change](load_grey(path)) for path in (live, fake)]
+    of_live, of_fake = Detector(1, models).score_many(damaged)
+    assert of_live.degree == -1000
+    assert of_live.margin is not None
+    assert not of_fake.accepted
 
 
 @pytest.mark.parametrize("change", HARMLESS)

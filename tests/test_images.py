@@ -87,6 +87,6 @@ def test_real_files():
     np.testing.assert_array_equal(decoded, load_grey(folder / "wsq-converted.png"))
     for name in ("grey.bmp", "palette.png"):
         np.testing.assert_array_equal(load_grey(folder / name), cv2.imread(str(folder / name), 0))
-    alpha = np.asarray(Image.open(folder / "print-in-alpha.png").getchannel("A"))
-    on_white = load_grey(folder / "print-in-alpha.png")
-    assert np.corrcoef(on_white.ravel(), alpha.ravel())[0, 1] < -0.99
+    grey, alpha = np.moveaxis(np.asarray(Image.open(folder / "print-in-alpha.png"), float), 2, 0)
+    on_white = 255 + (grey - 255) * alpha / 255
+    np.testing.assert_allclose(load_grey(folder / "print-in-alpha.png"), on_white, atol=0.51)

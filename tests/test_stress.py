@@ -10,11 +10,10 @@ import zlib
 from pathlib import Path
 
 import pytest
-from helpers import COMMAND, ROOT, degrees, liveness, posix_only, refusal, write_list
+from helpers import COMMAND, ROOT, degrees, liveness, posix_only, refusal, rows_of, write_list
 from PIL import Image
 
 from fplive import limits
-from fplive.cli.main import main
 
 pytestmark = posix_only
 
@@ -136,15 +135,13 @@ def test_a_full_disk_leaves_earlier_files_whole(tmp_path, test_set, models):
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-def test_scores_are_kept_when_the_output_is_locked_at_the_end(tmp_path, monkeypatch, capsys):
-    def locked(*_):
-        raise PermissionError(errno.EACCES, "Access is denied")
-
-    listing, output = (
-        write_list(tmp_path / "list.txt", ["gone.png"]),
-        write_list(tmp_path / "out.txt", [7]),
-    )
-    monkeypatch.setattr(Path, "replace", locked)
-    assert main(["1", str(listing), str(output)]) == 2
-    kept = Path(capsys.readouterr().err.strip().rpartition("the finished results are in ")[2])
-    assert (degrees(output), degrees(kept)) == ([7], [-1000])
+def test_scores_are_kept_when_the_output_cannot_be_replaced_at_the_end(tmp_path, live):
+    write_list(tmp_path / "list.txt", ["gone.png", *[live] * 500])
+    command = [*COMMAND, "1", "list.txt", "out.txt", "--details", "out.csv"]
+    process = subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True)
+    process.stderr.readline()
+    (tmp_path / "out.txt").mkdir()  # stands in for Excel's lock, which POSIX does not have
+    said = process.stderr.read()
+    assert process.wait() == 2
+    assert len(degrees(Path(said.strip().rpartition("the finished results are in ")[2]))) == 501
+    assert len(rows_of(tmp_path / "out.csv")) == 501

@@ -4,8 +4,8 @@ import io
 import os
 import sys
 import warnings
-from collections.abc import Sequence
 from importlib import import_module
+from typing import NoReturn
 
 from fplive import __version__
 from fplive.cli.commands import COMMANDS, FROZEN, FROZEN_COMMANDS, command_in
@@ -17,26 +17,32 @@ WRONG_CALL = 2
 INTERRUPTED = 130
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def main() -> int:
     try:
         _prepare_process()
-        _run(list(sys.argv[1:] if arguments is None else arguments))
+        _run(sys.argv[1:])
     except SetupError as error:
-        say(f"liveness: {error}")
-        return WRONG_CALL
+        _fail(WRONG_CALL, str(error))
     except OSError as error:
-        say(f"liveness: {error.filename or 'cannot finish'}: {error.strerror or error}")
-        return WRONG_CALL
+        _fail(WRONG_CALL, f"{error.filename or 'cannot finish'}: {error.strerror or error}")
     except KeyboardInterrupt:
-        say("liveness: interrupted; earlier files are as they were")
-        return INTERRUPTED
+        _fail(INTERRUPTED, "interrupted; earlier files are as they were")
     return 0
+
+
+def _fail(status: int, message: str) -> NoReturn:
+    """Exits at once: Python's own exit would wait for busy workers, or crash under them."""
+    try:
+        say(f"liveness: {message}")
+        sys.stderr.flush()
+    finally:
+        os._exit(status)
 
 
 def _prepare_process() -> None:
     # Our own threads already fill the cores. NumPy and OpenCV read these when they load.
     os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
-    warnings.filterwarnings("ignore", module="PIL|joblib")  # each failure gets a line of its own
+    warnings.filterwarnings("ignore", module="PIL")  # each failure gets a line of its own
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a legacy console cannot show every path
             stream.reconfigure(errors="backslashreplace")

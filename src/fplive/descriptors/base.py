@@ -8,6 +8,7 @@ import numpy as np
 
 from fplive.arrays import Array, Floats, Mask
 from fplive.descriptors.banks import Banks
+from fplive.descriptors.cells import count_codes
 from fplive.errors import CannotJudgeError, Cause, SetupError
 from fplive.ridges.region import Region
 
@@ -81,7 +82,7 @@ def frequencies(counts: Array) -> Floats:
 
 def histogram(codes: Array, mask: Mask, bins: int) -> Floats:
     """Frequencies of the codes under the mask, which loses the border that `codes` lacks."""
-    return frequencies(np.bincount(codes[trimmed(mask, codes.shape)], minlength=bins))
+    return frequencies(count_codes(codes, bins, trimmed(mask, codes.shape)))
 
 
 def trimmed(pixels: Array, shape: tuple[int, ...]) -> Array:

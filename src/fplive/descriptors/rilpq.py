@@ -7,7 +7,7 @@ import numpy as np
 
 from fplive.arrays import Array, Floats, Grey, Mask
 from fplive.descriptors.base import Descriptor, histogram, trimmed
-from fplive.descriptors.cells import flat_windows, packed
+from fplive.descriptors.cells import flat_windows, gathered, packed
 from fplive.descriptors.lpq import ZERO
 from fplive.ridges.region import Region
 
@@ -18,8 +18,8 @@ SUPPORT = 13  # holds the window at any angle
 FREQUENCIES = ((1, -1), (1, 0), (1, 1), (0, 1))
 TIE_UP = 1e-8  # an orientation midway between two angles takes the larger
 FLOAT32_DOUBT = 0.05  # well above float32's error in a sum of 169 products
-PIXELS_AT_ONCE = 1024  # keeps the patches in the processor's cache
-ROWS_AT_ONCE = 16
+PIXELS_AT_ONCE = 2048  # keeps the patches in the processor's cache
+PROBES_AT_ONCE = 8192
 
 
 def rilpq_codes(image: Grey, mask: Mask | None = None) -> Array:
@@ -42,7 +42,7 @@ def rilpq_codes(image: Grey, mask: Mask | None = None) -> Array:
         quick = filters.astype(np.float32)
         for start in range(first, end, PIXELS_AT_ONCE):
             batch = slice(start, min(end, start + PIXELS_AT_ONCE))
-            signs[batch] = _signs(windows[rows[batch], columns[batch]], quick, filters)
+            signs[batch] = _signs(gathered(windows, rows[batch], columns[batch]), quick, filters)
     codes[rows, columns] = np.packbits(signs.ravel(), bitorder="little")
     return codes
 
@@ -51,19 +51,27 @@ def _signs(patches: Array, quick: Floats, exact: Floats) -> Array:
     """Works in float32, and again in float64 wherever that could have changed a sign."""
     responses = patches.astype(np.float32) @ quick
     doubtful = np.flatnonzero((np.abs(responses) < FLOAT32_DOUBT).view(np.uint64))
-    responses[doubtful] = patches[doubtful] @ exact
+    if doubtful.size:
+        responses[doubtful] = patches[doubtful] @ exact
     return responses >= -ZERO
 
 
 def _angle_indices(image: Grey) -> Array:
-    windows = flat_windows(image, PROBE)
-    angles = np.empty(windows.shape[:2], np.uint8)
-    for top in range(0, len(angles), ROWS_AT_ONCE):
-        band = windows[top : top + ROWS_AT_ONCE].astype(float, order="C")
-        signs = _probes() @ band.reshape(-1, PROBE * PROBE).T >= -ZERO
-        pattern = packed(signs[:9]).astype(np.intp) << 9 | packed(signs[9:])
-        angles[top : top + ROWS_AT_ONCE] = _angle_of_signs().take(pattern).reshape(band.shape[:2])
-    return angles
+    """Lacks a border of 2 pixels. As one long row, every neighbour is a plain slice."""
+    height, width = image.shape
+    pixels = image.astype(float).ravel()
+    offsets = [v * width + u for v, u in np.ndindex(PROBE, PROBE)]
+    count = len(pixels) - offsets[-1]
+    signs = np.zeros((ANGLES // 2, (height - PROBE + 1) * width), bool)
+    differences = np.empty((len(offsets) // 2, PROBES_AT_ONCE))
+    for start in range(0, count, PROBES_AT_ONCE):
+        size = min(PROBES_AT_ONCE, count - start)
+        for row, near, far in zip(differences, offsets, reversed(offsets), strict=False):
+            np.subtract(pixels[start + near :][:size], pixels[start + far :][:size], out=row[:size])
+        np.greater_equal(
+            _probes() @ differences[:, :size], -ZERO, out=signs[:, start : start + size]
+        )
+    return _angle_of_signs().take(packed(signs)).reshape(-1, width)[:, : width - PROBE + 1]
 
 
 def _half_circle() -> Floats:
@@ -72,11 +80,12 @@ def _half_circle() -> Floats:
 
 @cache
 def _probes() -> Floats:
+    """The first half of each probe; the second half is its negative."""
     v, u = (axis.ravel() - PROBE // 2 for axis in np.indices((PROBE, PROBE)))
     bell = np.exp(-(u**2 + v**2) / 8)
     phi = _half_circle()[:, None]
     waves = np.sin(2 * np.pi * (v * np.cos(phi) - u * np.sin(phi)) / PROBE)
-    return np.asarray(-bell / bell.sum() * waves)
+    return np.asarray(-bell / bell.sum() * waves)[:, : PROBE * PROBE // 2].copy()
 
 
 @cache

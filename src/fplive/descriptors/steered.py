@@ -14,9 +14,16 @@ from numpy.polynomial.hermite_e import HermiteE
 
 from fplive.arrays import Array, Floats, Ints
 from fplive.descriptors.base import Descriptor, frequencies
-from fplive.descriptors.cells import PIXELS, cell_matrix, cell_patches, packed
+from fplive.descriptors.cells import (
+    cell_patches,
+    count_codes,
+    gathered,
+    packed,
+    row_matrix,
+    row_runs,
+)
 from fplive.ridges.orientation import ridge_field
-from fplive.ridges.region import Region
+from fplive.ridges.region import CELL, Region
 
 SIDE = 5
 SIGMA = 0.8
@@ -26,11 +33,13 @@ GAIN = 2048  # the length of each whole-number filter
 CODES = 256  # what is left of ten bits once mirror images count as one
 OCTAVES = 8  # of a response's strength against the local contrast, from 1/32 up
 WEAKEST = 1 / 32
-MIDDLE_PIXELS = [5, 6, 9, 10]  # of a cell; these are enough to sample the strengths
+MIDDLE = np.s_[:, 1:3, 1:3]  # the four middle pixels of a cell are enough to sample the strengths
 MIN_CONTRAST = 0.5  # grey levels
 CELLS_AT_ONCE = 8192
 # Mirroring flips the sign of an odd derivative, so only an even one's sign means something.
 SIGNED = np.array([across % 2 == along % 2 == 0 for across, along in ORDERS])
+_OCTAVE_OF_EXPONENT = (np.arange(256) - 127).clip(0, OCTAVES - 1).astype(np.uint8)
+_FILTER_OFFSETS = 4 * OCTAVES * np.arange(len(ORDERS), dtype=np.uint16).reshape(-1, 1, 1, 1)
 
 
 def steered_bank() -> Array:
@@ -97,10 +106,10 @@ class Steered(Descriptor):
 def _count(region: Region, matrices: Floats) -> Texture:
     codes = np.zeros(2 << len(ORDERS), int)
     strengths = np.zeros((2, len(ORDERS), 2, OCTAVES), int)
-    rows, columns = np.nonzero(region.cells)
+    rows, columns = region.cells
     if rows.size:
         field = region.derived("field", ridge_field)
-        directions = np.rint(field.normal[rows, columns] * (DIRECTIONS / np.pi)).astype(np.int8)
+        directions = np.rint(field.normal[rows, columns] * (DIRECTIONS / np.pi)).astype(np.uint8)
         directions %= DIRECTIONS
         order = np.argsort(directions, kind="stable")
         reach = SIDE // 2
@@ -109,41 +118,40 @@ def _count(region: Region, matrices: Floats) -> Texture:
         for start in range(0, len(order), CELLS_AT_ONCE):
             batch = order[start : start + CELLS_AT_ONCE]
             cells = rows[batch], columns[batch]
-            responses = _respond(patches[cells], directions[batch], matrices)
+            responses = _respond(gathered(patches, *cells), directions[batch], matrices)
             responses[-1] -= GAIN * field.level[cells]
             signs = responses > 0
-            codes += np.bincount(packed(signs).ravel(), minlength=codes.size)
+            codes += count_codes(packed(signs).reshape(1, -1), codes.size)
             strengths += _strengths(responses, signs, field.contrast[cells] + MIN_CONTRAST)
     by_side = codes.reshape(-1, 2).T
     return Texture(by_side[:, _mirror_classes()].sum(axis=2), strengths)
 
 
 def _respond(patches: Array, sorted_directions: Array, matrices: Floats) -> Array:
-    """(filters, pixels of a cell, cells)."""
-    pixels = patches.astype(np.float32).T
-    responses = np.empty((matrices.shape[1], len(patches)), np.float32)
-    bounds = np.searchsorted(sorted_directions, np.arange(DIRECTIONS + 1)).tolist()
+    """(filters, 4, 4, cells)."""
+    runs = row_runs(patches, SIDE)
+    responses = np.empty((CELL, matrices.shape[1], len(patches)), np.float32)
+    bounds = sorted_directions.searchsorted(np.arange(DIRECTIONS + 1, dtype=np.uint8)).tolist()
     for matrix, start, stop in zip(matrices, bounds, bounds[1:], strict=False):
-        np.matmul(matrix, pixels[:, start:stop], out=responses[:, start:stop])
-    return responses.reshape(-1, PIXELS, len(patches))
+        np.matmul(matrix, runs[..., start:stop], out=responses[..., start:stop])
+    return responses.reshape(CELL, -1, CELL, len(patches)).swapaxes(0, 1)
 
 
 def _strengths(responses: Array, signs: Array, contrast: Floats) -> Ints:
     count = len(ORDERS)
-    relative = responses[:-1, MIDDLE_PIXELS] * (1 / (GAIN * WEAKEST) / contrast)
-    # A float32's exponent is its octave, offset by 127.
-    octaves = (relative.view(np.uint32) >> 23).astype(np.uint8).clip(127, 126 + OCTAVES) - 127
-    sampled = signs[:, MIDDLE_PIXELS].view(np.uint8)
-    slots = octaves + sampled[:-1] * np.uint8(OCTAVES) + sampled[-1] * np.uint8(2 * OCTAVES)
-    bins = 4 * OCTAVES
-    counts = [cv2.calcHist([plane], [0], None, [bins], [0, bins]) for plane in slots]
-    return np.array(counts, int).reshape(count, 2, 2, OCTAVES).swapaxes(0, 1)
+    relative = np.multiply(responses[:-1][MIDDLE], 1 / (GAIN * WEAKEST) / contrast, order="C")
+    exponents = (relative.view(np.uint32) >> 23).astype(np.uint8)  # a float32's octave, plus 127
+    sampled = signs[MIDDLE].view(np.uint8)
+    slots = cv2.LUT(exponents.reshape(count, -1), _OCTAVE_OF_EXPONENT).reshape(exponents.shape)
+    slots = slots + (sampled[:-1] + 2 * sampled[-1]) * OCTAVES + _FILTER_OFFSETS
+    counts = count_codes(slots.reshape(1, -1), count * 4 * OCTAVES)
+    return counts.reshape(count, 2, 2, OCTAVES).swapaxes(0, 1)
 
 
 @lru_cache(maxsize=4)
 def _matrices(bank: bytes) -> Floats:
     filters = np.frombuffer(bank, np.int32).reshape(DIRECTIONS, len(ORDERS) + 1, SIDE, SIDE)
-    return np.array([cell_matrix(each) for each in filters])
+    return np.array([row_matrix(each) for each in filters])
 
 
 @cache

@@ -14,6 +14,8 @@ from fplive.errors import CannotJudgeError
 from fplive.inputs.images import Source
 from fplive.parallel import ordered_map
 
+BATCH = 8  # images a task: fewer hand-overs between threads, yet Ctrl-C waits for little
+
 Tag = TypeVar("Tag")
 Shift = list[Floats] | CannotJudgeError | None
 
@@ -64,7 +66,7 @@ class Detector:
     ) -> Iterator[tuple[Tag, Result]]:
         """As `score_many`, for (tag, image, finger); each result comes back with its tag."""
         tasks = ((self._model, tag, image, self._shift(finger)) for tag, image, finger in probes)
-        return ordered_map(_score, tasks, jobs)
+        return ordered_map(_score, tasks, jobs, BATCH)
 
     def _shift(self, finger: str | None) -> Shift:
         """Looked up here, so that a remote worker gets one finger's data and not everyone's."""

@@ -50,7 +50,7 @@ def pixel_digest(image: Grey) -> str:
 def _from_file(path: str) -> Grey:
     try:
         _check_file(os.stat(path))
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=limits.MEBIBYTE) as file:
             return _decode(file)
     except CannotJudgeError:
         raise

@@ -38,7 +38,8 @@ def finger_mask(image: Grey) -> Mask:
     grid = tuple(slice(n % CELL // 2, n % CELL // 2 + n - n % CELL) for n in image.shape)
     cells = _finger_cells(_ridge_swing(image[grid]))
     mask = np.zeros(image.shape, bool)
-    mask[grid] = cv2.resize(cells, None, fx=CELL, fy=CELL, interpolation=cv2.INTER_NEAREST)
+    wide = (cells.astype(np.uint32) * 0x01010101).view(bool)  # each cell as four bytes
+    mask[grid] = wide.repeat(CELL, axis=0)
     return mask
 
 

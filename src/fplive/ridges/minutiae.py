@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from fplive.arrays import Array, Mask
+from fplive.arrays import Mask
 from fplive.ridges.orientation import ridge_field
 from fplive.ridges.region import CELL, Region
 from fplive.ridges.skeleton import crossing_numbers, enhance, thin
@@ -15,7 +15,7 @@ PERIODS = (4.0, 20.0)  # pixels; the enhancement is tuned within these
 MIN_RESPONSE = 1e-3  # of the enhanced image, below which it is flat
 MIN_COHERENCE = 0.3
 EDGE = 1.0  # ridge periods; ridges end at the mask's edge without being minutiae
-MIN_GAP = 1.0  # ridge periods; closer pairs are spurs, bridges, holes or broken ridges
+MIN_GAP = 1.0  # ridge periods
 
 
 class Minutia(NamedTuple):
@@ -25,13 +25,13 @@ class Minutia(NamedTuple):
 
 
 def find_minutiae(region: Region) -> list[Minutia]:
-    if not region.cells.any():
+    if not region.cells[0].size:
         return []
     period = float(np.clip(ridge_band(region).period, *PERIODS))
     ridges = (enhance(region.image, period) < -MIN_RESPONSE) & region.mask
     crossings = crossing_numbers(thin(ridges))
     candidates = (crossings == 1) | (crossings >= 3)
-    kept = _alone(candidates, MIN_GAP * period) & _clear_of_edge(region.mask, EDGE * period)
+    kept = _unpaired(candidates, MIN_GAP * period) & _clear_of_edge(region.mask, EDGE * period)
     coherence = np.pad(region.derived("field", ridge_field).coherence, (0, 1), mode="edge")
     return [
         Minutia(int(row), int(column), bool(crossings[row, column] >= 3))
@@ -40,11 +40,15 @@ def find_minutiae(region: Region) -> list[Minutia]:
     ]
 
 
-def _alone(points: Mask, gap: float) -> Mask:
-    span = np.arange(-int(gap), int(gap) + 1)
-    disc = (np.hypot(span[:, None], span) <= gap).astype(np.float32)
-    near: Array = cv2.filter2D(points.view(np.uint8), -1, disc, borderType=cv2.BORDER_CONSTANT)
-    return np.asarray(points & (near == 1))
+def _unpaired(points: Mask, gap: float) -> Mask:
+    """Spurs, bridges, holes and breaks each make a close pair. A third point is a true minutia."""
+    side = int(gap) | 1
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
+    _, clusters = cv2.connectedComponents(cv2.dilate(points.view(np.uint8), disc))
+    _, first, sizes = np.unique(clusters[points], return_index=True, return_counts=True)
+    kept = np.zeros(points.shape, bool)
+    kept.flat[np.flatnonzero(points)[first[np.isin(sizes, (1, 3))]]] = True
+    return kept
 
 
 def _clear_of_edge(mask: Mask, distance: float) -> Mask:

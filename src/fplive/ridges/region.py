@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar, cast
 import cv2
 import numpy as np
 
-from fplive.arrays import Array, Grey, Mask
+from fplive.arrays import Array, Grey, Ints, Mask
 
 CELL = 4  # pixels; masks and orientations are kept on a grid of square cells
 CONTEXT = 8  # pixels kept around a mask: the reach of the widest filter, and whole cells
@@ -35,9 +35,9 @@ class Region:
         return cls(np.ascontiguousarray(image[box]), np.ascontiguousarray(mask[box]))
 
     @property
-    def cells(self) -> Mask:
-        """The mask on the grid of whole cells."""
-        return whole_cells(self.mask)[::CELL, ::CELL]
+    def cells(self) -> tuple[Ints, ...]:
+        """The rows and the columns of the whole cells under the mask."""
+        return self.derived("cells", lambda own: np.nonzero(whole_cells(own.mask)[::CELL, ::CELL]))
 
     def derived(self, name: str, compute: Callable[["Region"], T]) -> T:
         """Runs `compute` once for this region: the guard and the descriptors share its result."""

@@ -13,6 +13,7 @@ from fplive.ridges.region import CELL, Region
 PROFILES = 256  # about this many, spread over the mask
 STEPS = np.arange(-24, 25, dtype=np.float32)  # pixels along a profile
 FREQUENCIES = np.arange(3, 49) / 128  # periods from 43 pixels down to 2.7
+PEAK_LEVEL = 0.8  # the frequency is the centre of what rises above this share of the highest
 BAND = 1.3  # the ridges' band reaches this factor to either side of their frequency
 
 
@@ -24,7 +25,7 @@ class RidgeBand:
 
 def ridge_band(region: Region) -> RidgeBand:
     """Needs a mask that holds a whole cell."""
-    rows, columns = np.nonzero(region.cells)
+    rows, columns = region.cells
     every = max(1, len(rows) // PROFILES)
     rows, columns = rows[::every, None], columns[::every, None]
     normal = region.derived("field", ridge_field).normal[rows, columns]
@@ -36,9 +37,9 @@ def ridge_band(region: Region) -> RidgeBand:
     waves = np.square(profiles @ _waves())
     power = waves[:, : len(FREQUENCIES)] + waves[:, len(FREQUENCIES) :] + 1e-6
     # Each profile has one vote, so that a few strong edges cannot outweigh the rest.
-    spectrum = (power / power.sum(axis=1, keepdims=True)).mean(axis=0)
-    peak = spectrum > 0.8 * spectrum.max()
-    frequency = np.average(FREQUENCIES[peak], weights=spectrum[peak] - 0.8 * spectrum.max())
+    spectrum = (1 / len(power) / power.sum(axis=1)) @ power
+    peak = np.maximum(spectrum - PEAK_LEVEL * spectrum.max(), 0)
+    frequency = FREQUENCIES @ peak / peak.sum()
     low, high = np.interp((frequency / BAND, frequency * BAND), FREQUENCIES, spectrum.cumsum())
     return RidgeBand(period=float(1 / frequency), share=float(high - low))
 

@@ -100,6 +100,7 @@ SAVED = {
     "semicolons and a BOM": CLEAN.replace(",", ";").replace("\n", "\r\n").encode("utf-8-sig"),
     "Unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "a title and empty rows": f"My prints, 2026,,\n,,,\n{CLEAN},,,\n\n".encode(),
+    "other spellings": CLEAN.replace("7", "7E+00").replace("8", "\uff18\xa0").encode(),
     "a sep line": f"sep=|\n{CLEAN.replace(',', '|')}".encode(),
     "typed": (
         'Subject, LABEL, Path, Note, Material\n007, Live, "Live\\é.png"\n'

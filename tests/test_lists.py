@@ -32,6 +32,7 @@ SAVED = {
     "blank lines and spaces": f"\n  {NAMES[0]}\t\n \r\n\n{NAMES[1]} \n\n".encode(),
     "copy as path": "".join(f'"{name}"\r\n' for name in NAMES).encode(),
     "backslashes": ".\\".join(["", *LINES.replace("/", "\\").splitlines(True)]).encode(),
+    "copied from Properties": "".join(f"\u202a{name}\n" for name in NAMES).encode(),
     "CJK": "指紋.png\nplain.png\n".encode(),
     "CJK in UTF-16": "指紋.png\nplain.png\n".encode("utf-16"),
     "a late accent": b"\n" * 300_000 + LINES.encode("cp1252"),
@@ -45,6 +46,12 @@ def test_a_list_as_people_save_it_scores_as_the_clean_one(folder, models, clean,
     assert [
         row["score"] for row in score(folder, folder / "saved.txt", "--models", models)
     ] == clean
+
+
+def test_accents_are_found_under_a_bare_locale(folder, models, monkeypatch, clean):
+    for name, value in (("LC_ALL", "C"), ("PYTHONUTF8", "0"), ("PYTHONCOERCECLOCALE", "0")):
+        monkeypatch.setenv(name, value)
+    assert [row["score"] for row in score(folder, NAMES, "--models", models)] == clean
 
 
 def test_a_guessed_code_page_is_named_and_can_be_set(folder, models, live):

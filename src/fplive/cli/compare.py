@@ -41,7 +41,6 @@ def configure(parser: Parser) -> None:
         action="store_true",
         help="measure each material when training lacks it",
     )
-    add("--plots", type=Path, metavar="DIR", help="draw the ranking, ROC curves and the sweep here")
     add(
         "--cache",
         type=Path,
@@ -56,7 +55,9 @@ def configure(parser: Parser) -> None:
         metavar="N",
         help="for the closing train command (default: 1)",
     )
-    parser.add_shared("--whole-frame", "--filters", "--json", "--seed", "--jobs", "--encoding")
+    parser.add_shared(
+        "--whole-frame", "--filters", "--plots", "--json", "--seed", "--jobs", "--encoding"
+    )
 
 
 def run(options: Namespace) -> None:

@@ -67,6 +67,7 @@ SHARED: dict[str, dict[str, Any]] = {
         "metavar": "PATH",
         "help": "a BSIF bank (.npy or Oulu .mat), or a folder of them",
     },
+    "--plots": {"type": Path, "metavar": "DIR", "help": "draw the plots into this folder"},
     "--json": {"type": Path, "metavar": "FILE", "help": "write the figures as JSON"},
 }
 

@@ -35,8 +35,9 @@ def configure(parser: Parser) -> None:
         metavar="SPEC",
         help=f"default: {' '.join(THESIS_SPECS)}",
     )
-    add("--plots", type=Path, metavar="DIR", help="draw the scatter plots and ROC curves here")
-    parser.add_shared("--whole-frame", "--filters", "--json", "--seed", "--jobs", "--encoding")
+    parser.add_shared(
+        "--whole-frame", "--filters", "--plots", "--json", "--seed", "--jobs", "--encoding"
+    )
 
 
 def run(options: Namespace) -> None:

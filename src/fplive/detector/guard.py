@@ -41,12 +41,10 @@ TRAITS = (
     ),
 )
 ALTERATIONS = (
-    Check("inverted", None, "it looks inverted"),
-    Check("blurred", None, "it looks blurred, and the fine texture is what tells live from fake"),
-    Check(
-        "compressed", None, "it looks compressed, and the fine texture is what tells live from fake"
-    ),
-    Check("shrunk", None, "it looks scaled down"),
+    Check("inverted", None, "it looks inverted, or is from another sensor"),
+    Check("blurred", None, "it looks too blurred to show fine texture, or is from another sensor"),
+    Check("compressed", None, "it looks heavily compressed, or is from another sensor"),
+    Check("shrunk", None, "it looks scaled down, or is from another sensor"),
 )
 SENSOR = Check("sensor", None, "its texture is not this sensor's")
 SKIN = Check("skin", None, "it matches neither the live prints nor the fakes that the model knows")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
 CLASS_FOLDERS = {"live": True, "alive": True, "real": True, "fake": False, "spoof": False}
 SPELLINGS = {"gelatine": "gelatin", "silgum": "siligum", "playdough": "playdoh"}
@@ -67,11 +68,12 @@ def material_name(written: str) -> str | None:
 
 
 def identifier(written: str | None) -> str | None:
-    """Ignores case and leading zeros, which LivDet's names and spreadsheets both vary."""
+    """Ignores case and how a number is spelt, which LivDet and spreadsheets both vary."""
     if not written:
         return None
-    number = re.fullmatch(r"0*(\d+)([.,]0+)?", written)
-    return number[1] if number else written.casefold()
+    if re.fullmatch(r"\d+([.,]0+|(\.\d+)?[eE]\+\d\d)?", written):
+        return str(int(Decimal(written.replace(",", "."))))
+    return written.casefold()
 
 
 def _from_name(stem: str) -> tuple[str | None, str | None]:

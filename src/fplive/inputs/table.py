@@ -1,6 +1,7 @@
 """CSV files with named columns, as spreadsheets save them."""
 
 import csv
+import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -30,7 +31,7 @@ def read_table(
             if any(map(str.strip, row[len(header) :])):
                 raise SetupError(f"{place} has too many cells; quote those that hold {delimiter!r}")
             found = dict(zip(header, row, strict=False))
-            cells = {name: found.get(name, "").strip() for name in wanted}
+            cells = {name: _cell(name, found.get(name, "")) for name in wanted}
             if any("\n" in cell for cell in cells.values()):
                 raise SetupError(f"a cell that ends on {place} spans lines; close its quote")
             if empty := [name for name in required if not cells[name]]:
@@ -47,6 +48,11 @@ def _find_header(text: TextFile, required: Sequence[str]) -> tuple[int, str, lis
             if set(required) <= set(names):
                 return number, delimiter, names
     raise SetupError(f"{text.path} needs a header row with the columns {','.join(required)}")
+
+
+def _cell(column: str, text: str) -> str:
+    """Pasted spaces and full-width letters mean the plain ones, except in a file's name."""
+    return (text if column == "path" else unicodedata.normalize("NFKC", text)).strip()
 
 
 def _names(row: Sequence[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -19,6 +20,7 @@ ENCODINGS = (
     *("cp932", "cp949", "gb18030", "big5"),
 )
 QUOTES = ('""', "''", "\u201c\u201d")
+DIRECTION_MARKS = "\u202a\u202c"  # invisible, around a path copied from a Properties dialog
 
 
 @dataclass(frozen=True)
@@ -89,12 +91,14 @@ def _not_text(path: Path) -> SetupError:
 
 def unquoted(text: str) -> str:
     """A path as it was meant, without the spaces and quotes that came with it."""
-    text = text.strip()
+    text = text.strip().strip(DIRECTION_MARKS)
     return text[1:-1].strip() if len(text) > 1 and text[0] + text[-1] in QUOTES else text
 
 
 def located(written: str, start: str) -> str:
     """Where a path written on any system points on this one."""
+    if sys.getfilesystemencoding() == "ascii":  # a bare locale; file names are still UTF-8
+        written = os.fsdecode(written.encode(errors="replace"))
     path = os.path.join(start, written.replace("\\", os.sep))
     if "\\" in written and os.path.lexists(literal := os.path.join(start, written)):
         return literal

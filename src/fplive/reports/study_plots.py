@@ -10,9 +10,8 @@ from fplive.reports.plots import draw_roc, drawing
 
 
 def study_plot(spec: str, study: Study) -> bytes:
-    original, shifted = (
-        _in_two_axes(each) for each in (study.users, study.users.shifted(study.users.live))
-    )
+    original = _in_two_axes(study.users)
+    shifted = original.shifted(original.live)
     with drawing(14, 10) as (figure, png):
         figure.suptitle(f"{spec}: the first two principal components; circles are live, stars fake")
         grid = figure.add_gridspec(3, 12)

@@ -31,7 +31,7 @@ SLACK = {
     "period": 0.14,
     **{check.name: 0.05 for check in ALTERATIONS},
     "sensor": 0.3,
-    "skin": 0.25,
+    "skin": 0.15,
 }
 
 

@@ -63,7 +63,11 @@ def _conda(packed: set[str]) -> Iterator[Notice]:
             folder = Path(package["extracted_package_dir"], "info", "licenses")
             yield (
                 f"{package['name']} {package['version']}",
-                [p for p in folder.rglob("*") if p.is_file() and p.suffix != ".docx"],
+                [
+                    p
+                    for p in folder.rglob("*")
+                    if p.is_file() and p.suffix.lower() not in (".docx", ".rtf")
+                ],
             )
 
 

@@ -66,6 +66,12 @@ def test_a_small_break_in_a_ridge_is_no_minutia():
     assert find_minutiae(Region.whole(image)) == []
 
 
+def test_empty_glass_has_no_minutiae():
+    glass = np.random.default_rng(0).normal(200, 2, X.shape) + 0.2 * Y
+    image = np.where(X < 80, ridges(0.7 * Y), glass.clip(0, 255)).astype(np.uint8)
+    assert [each for each in find_minutiae(Region.whole(image)) if each.column > 95] == []
+
+
 def test_thinning_keeps_a_fork_whole():
     fork = np.zeros((80, 80), np.uint8)
     for end in ((40, 8), (12, 68), (68, 68)):

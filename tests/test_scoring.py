@@ -119,8 +119,8 @@ def test_a_wrong_call_says_what_to_do_and_changes_nothing(tmp_path, live, argume
 
 
 def test_names_stay_text_in_the_sheet_and_on_the_terminal(tmp_path):
-    rows = score(tmp_path, ["=1+1.png", "@SUM(A1)", 'a,"b".png'])
-    assert [row["path"] for row in rows] == ["'=1+1.png", "'@SUM(A1)", 'a,"b".png']
+    rows = score(tmp_path, ["=1+1.png", "a;@SUM(A1)", 'a,"b".png'])
+    assert [row["path"] for row in rows] == ["'=1+1.png", "a;'@SUM(A1)", 'a,"b".png']
     write_list(tmp_path / "list.txt", ["\x1b[2Jx.png"])
     assert "line 1: \\x1b[2Jx.png" in liveness(1, "list.txt", "out.txt", cwd=tmp_path).stderr
 

@@ -22,6 +22,9 @@ def evaluate_output(output: TextFile, images: ImageList, dataset: Dataset) -> Ev
             f"{output.path} has {len(results)} scores, and {images.text.path} lists "
             f"{len(entries)} images; name the list that the entry was run on"
         )
+    scores = [result.score for result in results if result.score is not None]
+    if max(scores, default=0) <= 1 and any(score % 1 for score in scores):
+        raise SetupError(f"{output.path} seems to run from 0 to 1; multiply its scores by 100")
     labels = _Labels(dataset)
     items = [labels.of(entry) for entry in entries]
     scored = Scored.of(zip(items, results, strict=True))

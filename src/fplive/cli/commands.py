@@ -1,7 +1,6 @@
 """The subcommands. Each is a module of this package, with `configure` and `run`."""
 
 import sys
-from collections.abc import Sequence
 
 COMMANDS = {
     "train": "Train a sensor's bundle from labelled images.",
@@ -18,15 +17,14 @@ FROZEN = getattr(sys, "frozen", False)
 FROZEN_COMMANDS = ("models",)
 
 
-def command_in(arguments: Sequence[str]) -> str | None:
-    """The subcommand, also after options and their values. None means the LivDet form."""
-    rest = iter(arguments)
-    for argument in rest:
-        if not argument.startswith("-"):
-            return argument if argument in COMMANDS else None
-        if "=" not in argument:
-            next(rest, None)
-    return None
+def split_command(arguments: list[str]) -> tuple[str | None, list[str]]:
+    """The subcommand, which may follow options, and the rest. None means the LivDet form."""
+    at = 0
+    while at < len(arguments) and arguments[at].startswith("-"):
+        at += 1 if "=" in arguments[at] else 2
+    if at < len(arguments) and arguments[at] in COMMANDS:
+        return arguments[at], arguments[:at] + arguments[at + 1 :]
+    return None, arguments
 
 
 def command_help() -> str:

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from fplive import __version__
-from fplive.cli.commands import COMMANDS, FROZEN, FROZEN_COMMANDS, command_in
+from fplive.cli.commands import COMMANDS, FROZEN, FROZEN_COMMANDS, split_command
 from fplive.cli.options import Parser, say
 from fplive.errors import SetupError
 from fplive.files import PACKAGE
@@ -52,13 +52,9 @@ def _run(arguments: list[str]) -> None:
     if FROZEN and arguments == ["--licences"]:
         print((PACKAGE / "LICENCES.txt").read_text("utf-8"))
         return
-    name = command_in(arguments)
-    if name:
-        arguments.remove(name)
-        if FROZEN and name not in FROZEN_COMMANDS:
-            raise SetupError(
-                f"this executable only scores; `{name}` needs the fplive Python package"
-            )
+    name, arguments = split_command(arguments)
+    if FROZEN and name and name not in FROZEN_COMMANDS:
+        raise SetupError(f"this executable only scores; `{name}` needs the fplive Python package")
     command = import_module(f"fplive.cli.{name or 'score'}")
     parser = Parser(prog=f"liveness {name or ''}".strip(), description=COMMANDS.get(name or ""))
     parser.add_argument("--version", action="version", version=f"fplive {__version__}")

@@ -2,12 +2,14 @@
 
 import codecs
 import csv
+import re
 from collections.abc import Sequence
 from typing import IO
 
 from fplive.detector.model import Result
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# Also after a semicolon, where Excel splits cells in much of the world.
+FORMULA_START = re.compile(r"(^|;)(?=[=+\-@\t\r])")
 
 
 class Sheet:
@@ -20,6 +22,5 @@ class Sheet:
     def add(self, cells: Sequence[str | int | None], result: Result) -> None:
         row = *cells, result.degree, result.score, result.margin, result.reason
         self._writer.writerow(
-            f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
-            for cell in row
+            FORMULA_START.sub(r"\1'", cell) if isinstance(cell, str) else cell for cell in row
         )

@@ -92,6 +92,8 @@ def comparison_lines(trials: Sequence[Trial]) -> list[str]:
             "",
             f"Within the winner's interval, so not shown to be worse: {', '.join(close)}.",
         ]
+    if trials[0].recipe.whole_frame:
+        lines.append("The winner reads the glass too: check the audit that `train` prints for it.")
     return lines + [UNGROUPED] * (not trials[0].grouped)
 
 

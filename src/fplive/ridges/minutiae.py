@@ -14,6 +14,7 @@ from fplive.ridges.spectrum import ridge_band
 PERIODS = (4.0, 20.0)  # pixels; the enhancement is tuned within these
 MIN_RESPONSE = 1e-3  # of the enhanced image, below which it is flat
 MIN_COHERENCE = 0.3
+MIN_CONTRAST = 0.25  # of the region's strong ridges
 EDGE = 1.0  # ridge periods; ridges end at the mask's edge without being minutiae
 MIN_GAP = 1.0  # ridge periods
 
@@ -32,11 +33,14 @@ def find_minutiae(region: Region) -> list[Minutia]:
     crossings = crossing_numbers(thin(ridges))
     candidates = (crossings == 1) | (crossings >= 3)
     kept = _unpaired(candidates, MIN_GAP * period) & _clear_of_edge(region.mask, EDGE * period)
-    coherence = np.pad(region.derived("field", ridge_field).coherence, (0, 1), mode="edge")
+    field = region.derived("field", ridge_field)
+    # The enhancement draws ridges even in the noise of empty glass.
+    strong = field.contrast >= MIN_CONTRAST * np.percentile(field.contrast[region.cells], 90)
+    ridged = np.pad(strong & (field.coherence >= MIN_COHERENCE), (0, 1), mode="edge")
     return [
         Minutia(int(row), int(column), bool(crossings[row, column] >= 3))
         for row, column in np.argwhere(kept)
-        if coherence[row // CELL, column // CELL] >= MIN_COHERENCE
+        if ridged[row // CELL, column // CELL]
     ]
 
 

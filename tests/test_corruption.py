@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 
 import numpy as np
 import pytest
@@ -54,7 +55,7 @@ def test_broken_images_never_crash_or_misalign_a_batch(tmp_path, models, live, k
     found = degrees(tmp_path / "out.txt")
     assert found[1::2] == [Detector(1, models).score(live).degree] * CASES
     assert -1000 in found
-    assert sum(line.startswith("line ") for line in run.stderr.splitlines()) == found.count(-1000)
+    assert len(re.findall(r"line \d+: \d+: ", run.stderr)) == found.count(-1000)
 
 
 def test_a_broken_bundle_is_refused_or_still_the_same(tmp_path, models, live):

@@ -37,6 +37,7 @@ def facts(item):
         ("017_21_0/Live/pres_A_01/FLAT_THUMB_LEFT.png", (True, None, "17", "17/thumb_left")),
         ("017_21_0/Fake/pres_A_01/FLAT_THUMB_LEFT.png", (False, None, "17", "17/thumb_left")),
         ("GreenBit/5_30_M/Fake/Latex/FLAT_INDEX_LEFT_1.png", (False, "latex", "5", "5/index_left")),
+        ("Live/2024_05_01/7_1.png", (True, None, None, "7")),
         ("REAL/fake-looking.png", (True, None, None, None)),
     ],
 )
@@ -45,6 +46,11 @@ def test_every_layout(tmp_path, name, expected):
         tree(tmp_path / "liveness" / "fake-fingers" / "Live" / "set", [name])
     ).items
     assert facts(item) == expected
+
+
+def test_a_manifest_takes_a_missing_finger_from_the_name(tmp_path):
+    (tmp_path / "set.csv").write_text("path,label,subject\n12_1.png,live,anna\n")
+    assert read_dataset(tmp_path / "set.csv").items[0].finger == "anna/12"
 
 
 def test_clutter_is_passed_over(tmp_path):

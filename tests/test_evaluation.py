@@ -73,7 +73,7 @@ def test_an_entrys_output_gives_the_same_figures(tmp_path, models, flawed_set):
     ):
         write_list(tmp_path / "theirs.txt", listed)
         assert cause in refusal("evaluate", *arguments, cwd=tmp_path)
-    write_list(tmp_path / "scores.txt", [0.7] * 18)
+    write_list(tmp_path / "scores.txt", [0, 1] * 9)
     assert "from 0 to 1" in refusal("evaluate", *arguments, cwd=tmp_path)
     write_list(tmp_path / "scores.txt", [101])
     assert "line 1 of scores.txt is '101'" in refusal("evaluate", *arguments, cwd=tmp_path)

@@ -42,9 +42,9 @@ def test_the_same_pixels_decode_alike_under_any_extension(tmp_path, name, kind):
 
 
 @pytest.mark.parametrize("suffix", [".png", ".tif"])
-@pytest.mark.parametrize("channels", [3, 4])
-def test_colour_of_16_bits(tmp_path, suffix, channels):
-    planes = [DEEP * 257] * 3 + [np.full_like(DEEP, 65535)]
+@pytest.mark.parametrize(("channels", "gain"), [(3, 257), (3, 16), (3, 1), (4, 257)])
+def test_colour_of_16_bits(tmp_path, suffix, channels, gain):
+    planes = [DEEP * gain] * 3 + [np.full_like(DEEP, 65535)]
     cv2.imwrite(str(tmp_path / f"print{suffix}"), np.dstack(planes[:channels]))
     np.testing.assert_array_equal(load_grey(tmp_path / f"print{suffix}"), GREY)
 

@@ -80,7 +80,11 @@ def test_the_api_scores_paths_and_arrays_as_the_command_does(tmp_path, models, l
         np.asfortranarray(grey),
     ):
         assert detector.score(pixels).score == expected[0]
-    assert detector.score(np.zeros(5)).cause is fplive.Cause.UNREADABLE
+    assert {r.cause for r in detector.score_many([np.zeros(5), None])} == {fplive.Cause.UNREADABLE}
+    for batch in (detector.score_many, fplive.extract):
+        for single in (grey, str(live)):
+            with pytest.raises(TypeError, match="many images"):
+                batch(single)
     assert detector.score(np.full((99, 99), np.nan)).degree == -1000
 
 

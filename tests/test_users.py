@@ -64,7 +64,9 @@ def test_the_plain_form_is_unchanged(tmp_path, models, both_bundles, live):
         tmp_path, [live], "--models", models
     )
     shutil.copy(both_bundles / "dataset-1-user-specific.fplive", tmp_path)
-    assert "needs --enrolment" in refusal(1, "list.txt", "out.txt", "--models", ".", cwd=tmp_path)
+    assert "has 1 (unnamed sensor, user-specific)" in refusal(
+        1, "list.txt", "out.txt", "--models", ".", cwd=tmp_path
+    )
 
 
 def test_an_enrolment_is_never_spoilt(tmp_path, users, both_bundles, training_set):

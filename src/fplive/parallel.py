@@ -62,6 +62,9 @@ def _in_windows(
             jobs or -1, prefer="threads", return_as="generator_unordered", batch_size=batch
         )
         results = pool(task(work, *pair) for pair in chain([first], window()))
+        # Last in, first out: this must run before multiprocessing's own handler stops the pool.
+        atexit.unregister(_finish)
+        atexit.register(_finish)
         try:
             for index, result in results:
                 waiting[index] = result
@@ -74,7 +77,6 @@ def _in_windows(
             raise
 
 
-@atexit.register
 def _finish() -> None:
     """A thread that is still inside OpenCV when Python exits would abort the process."""
     for results in list(_UNFINISHED):
@@ -92,4 +94,4 @@ def progress(items: Iterable[Item], total: int, label: str) -> Iterable[Item]:
         return items
     from tqdm import tqdm
 
-    return tqdm(items, total=total, desc=label, unit="", leave=False, delay=0.3)
+    return tqdm(items, total=total, desc=label, unit="", leave=False)

@@ -10,6 +10,7 @@ import numpy as np
 from fplive.analysis.changes import (
     DAMAGING,
     HARMLESS,
+    MILD,
     Change,
     glass_mask,
     in_greys_of,
@@ -97,7 +98,7 @@ def full_audit(
     items: Sequence[Item], scorer: Scorer, model: Model, foreign: Sequence[Item], jobs: int | None
 ) -> Audit:
     """Also tries damaged prints, images with no finger, and other sensors' `foreign` fakes."""
-    found = audit(items, scorer, HARMLESS | DAMAGING, jobs)
+    found = audit(items, scorer, HARMLESS | MILD | DAMAGING, jobs)
     sensor = [load_grey(item.path) for item in spread(items, SENSOR_EXAMPLES)]
     groups = {"non-fingerprints": list(non_fingerprints(sensor).values())}
     if others := [image for item in spread(foreign, MOST_PER_CLASS) for image in _readable(item)]:

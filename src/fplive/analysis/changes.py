@@ -43,6 +43,11 @@ DAMAGING: dict[str, Change] = {
     "scaled down": lambda image: warped(image, scale=0.7),
     "scaled up": lambda image: warped(image, scale=1.4),
 }
+# Too slight for the guard to tell from a real capture, so they show what the SVM does alone.
+MILD: dict[str, Change] = {
+    "slightly shrunk": lambda image: warped(image, scale=0.8, method=cv2.INTER_LANCZOS4),
+    "cropped": lambda image: image[tuple(slice(n // 4, n - n // 4) for n in image.shape)].copy(),
+}
 
 
 def in_greys_of(sensor: Sequence[Grey], image: Grey) -> Grey:

@@ -23,7 +23,7 @@ def evaluate_output(output: TextFile, images: ImageList, dataset: Dataset) -> Ev
             f"{len(entries)} images; name the list that the entry was run on"
         )
     scores = [result.score for result in results if result.score is not None]
-    if max(scores, default=0) <= 1 and any(score % 1 for score in scores):
+    if 0 < max(scores, default=0) <= 1 and any(item.live for item in dataset.items):
         raise SetupError(f"{output.path} seems to run from 0 to 1; multiply its scores by 100")
     labels = _Labels(dataset)
     items = [labels.of(entry) for entry in entries]

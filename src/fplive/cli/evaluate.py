@@ -81,6 +81,8 @@ def _of_bundle(options: Namespace, outputs: tuple[Path | None, ...]) -> Evaluati
     dataset = open_dataset(options.data, options.encoding, *outputs)
     audited = bool(options.audit or options.report or options.foreign)
     fakes = [item for item in others if not item.live]
+    if options.foreign and not fakes:
+        raise SetupError(f"--foreign {options.foreign} holds no fakes; put them in a Fake folder")
     return evaluate_bundle(bundle, dataset, audited=audited, foreign=fakes, jobs=options.jobs)
 
 

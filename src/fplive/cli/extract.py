@@ -11,6 +11,7 @@ from fplive.descriptors.banks import Banks
 from fplive.descriptors.recipe import DEFAULT_SPEC, Recipe
 from fplive.detector.extraction import describe_all
 from fplive.errors import CannotJudgeError
+from fplive.files import check_outputs
 from fplive.inputs.lists import ImageList
 from fplive.parallel import progress
 from fplive.reports.features import write_features
@@ -27,6 +28,7 @@ def configure(parser: Parser) -> None:
 
 def run(options: Namespace) -> None:
     recipe = Recipe.parse(options.descriptor, options.whole_frame, Banks(options.filters))
+    check_outputs([options.output], filter(None, [options.filters]))
     images = ImageList(options.listing, options.encoding)
     total, failures = images.check_against(options.output), Failures(images)
     results = describe_all(recipe, (entry.path for entry in images), options.jobs)

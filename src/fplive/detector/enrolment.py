@@ -1,6 +1,7 @@
 """Enrolled fingers for the user-specific mode (Ghiani's thesis, 5.4.3). This is biometric data."""
 
 import hashlib
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -33,9 +34,10 @@ class Enrolment:
     means: dict[str, list[Floats]] = field(default_factory=dict)
 
     def shift(self, finger: str | None) -> list[Floats]:
-        if finger is None or finger not in self.means:
+        name = unicodedata.normalize("NFKC", str(finger))  # as a CSV's cells are
+        if finger is None or name not in self.means:
             raise CannotJudgeError(Cause.NOT_ENROLLED, f"{finger!r} is not in the enrolment")
-        return self.means[finger]
+        return self.means[name]
 
     def save(self, path: Path) -> None:
         header = {

@@ -9,7 +9,7 @@ from fplive.arrays import Floats
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.recipe import DEFAULT_SPEC, Channel, Recipe
 from fplive.errors import CannotJudgeError
-from fplive.inputs.images import Source, load_grey
+from fplive.inputs.images import Source, load_grey, require_many
 from fplive.parallel import ordered_map
 
 
@@ -22,6 +22,7 @@ def extract(
     jobs: int | None = None,
 ) -> Iterator[Floats | CannotJudgeError]:
     """Yields each image's (rows, length) features in order, or the error that says why not."""
+    require_many(images)
     recipe = Recipe.parse(descriptor, whole_frame, Banks(Path(filters) if filters else None))
     return describe_all(recipe, images, jobs)
 

@@ -11,7 +11,7 @@ from fplive.detector.enrolment import Enrolment
 from fplive.detector.model import Model, Result
 from fplive.detector.store import Store
 from fplive.errors import CannotJudgeError
-from fplive.inputs.images import Source
+from fplive.inputs.images import Source, require_many
 from fplive.parallel import ordered_map
 
 BATCH = 8  # images a task: fewer hand-overs between threads, yet Ctrl-C waits for little
@@ -35,7 +35,7 @@ class Detector:
         enrolment: str | os.PathLike[str] | None = None,
     ) -> None:
         store = Store.open(Path(models) if models else None)
-        bundle = store.find(dataset, enrolment is not None)
+        bundle = store.find(int(dataset), enrolment is not None)
         self.card = bundle.card
         self.files = [*store.bundles, *([Path(enrolment)] if enrolment else [])]
         self._model = bundle.model
@@ -54,8 +54,7 @@ class Detector:
         jobs: int | None = None,
     ) -> Iterator[Result]:
         """Yields the results in order, reading `images` only a bounded way ahead."""
-        if isinstance(images, str):
-            raise TypeError("score_many takes many images; use score for one")
+        require_many(images)
         named = zip(
             images, repeat(None) if fingers is None else fingers, strict=fingers is not None
         )

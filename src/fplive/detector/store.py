@@ -42,15 +42,13 @@ class Store:
         if self.damaged:
             raise next(iter(self.damaged.values()))
         cards = [bundle.card for bundle in self.bundles.values()]
-        others = [
-            f"{c.dataset} ({c.sensor}{', needs --enrolment' * c.user_specific})" for c in cards
-        ]
+        others = [f"{c.dataset} ({c.sensor}{', user-specific' * c.user_specific})" for c in cards]
         place = "among those that ship" if self.folder == shipped("models") else f"in {self.folder}"
         raise SetupError(
             f"no {'user-specific ' * user_specific}bundle for dataset {dataset} {place}, which has "
             f"{', '.join(others) or 'none'}; train one with "
             f"`liveness train DATA --dataset {dataset}"
-            f"{' --user-specific' * user_specific} --models DIR`, then score with `--models DIR`"
+            f"{' --user-specific' * user_specific} --models DIR`, and name that `--models DIR` here"
         )
 
     def verify(self) -> None:

@@ -80,6 +80,11 @@ def _read_folder(root: Path) -> Dataset:
             f"{root} has no images in subfolders named Live, Alive, Real, Fake or Spoof; "
             "name the folder above those, or a CSV of path,label"
         )
+    if len(collections) > 1 and any("*" in collection for collection in collections):
+        raise SetupError(
+            f"{root} mixes sensors or sets inside its live and fake folders; give each set "
+            "live and fake folders of its own, or list one in a CSV manifest"
+        )
     if len(collections) > 1:
         choices = ", ".join(str(root / collection) for collection in sorted(collections))
         raise SetupError(
@@ -123,8 +128,9 @@ def _read_manifest(path: Path, encoding: str | None) -> Dataset:
             )
         name = unquoted(cells["path"])
         subject, finger = identifier(cells["subject"]), identifier(cells["finger"])
-        if not (subject or finger):
-            subject, finger = _named_by_path(name)
+        if not finger:
+            named_subject, finger = _named_by_path(name)
+            subject = subject or named_subject
         material = None if live else material_name(cells["material"])
         finger = _unique_finger(subject, finger)
         items.append(Item(located(name, start), name, live, material, subject, finger))

@@ -5,6 +5,7 @@ import os
 import stat
 from typing import IO, TypeAlias
 
+import cv2
 import numpy as np
 from PIL import (
     BmpImagePlugin,
@@ -39,7 +40,17 @@ _WHITE_IS_ZERO = 0
 
 def load_grey(source: Source) -> Grey:
     """Raises `CannotJudgeError` for whatever is not an image within the limits."""
-    return _from_array(source) if isinstance(source, np.ndarray) else _from_file(os.fspath(source))
+    if isinstance(source, np.ndarray):
+        return _from_array(source)
+    if isinstance(source, str | os.PathLike):
+        return _from_file(os.fspath(source))
+    raise CannotJudgeError(Cause.UNREADABLE, f"a {type(source).__name__} is no path or array")
+
+
+def require_many(images: object) -> None:
+    """One path or one grey image can be iterated too, into letters or rows."""
+    if isinstance(images, str) or (isinstance(images, np.ndarray) and images.ndim == 2):
+        raise TypeError("this takes many images; put a single one in a list")
 
 
 def pixel_digest(image: Grey) -> str:
@@ -92,7 +103,17 @@ def _decode(file: IO[bytes]) -> Grey:
         return wsq.decode(data)
     with Image.open(file, formats=_FORMATS) as image:
         _check_size(*image.size)
+        if image.mode == "RGB" and ";16" in str(image.tile) and image.format != "BMP":
+            return _deep_colour(image, file)
         return _grey(image)
+
+
+def _deep_colour(image: Image.Image, file: IO[bytes]) -> Grey:
+    """Pillow keeps only the high bytes, but is stricter than OpenCV about damage."""
+    image.load()
+    file.seek(0)
+    pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
+    return _from_array(np.asarray(pixels)[..., 2::-1])
 
 
 def _grey(image: Image.Image) -> Grey:

@@ -8,7 +8,7 @@ from decimal import Decimal
 CLASS_FOLDERS = {"live": True, "alive": True, "real": True, "fake": False, "spoof": False}
 SPELLINGS = {"gelatine": "gelatin", "silgum": "siligum", "playdough": "playdoh"}
 
-SUBJECT_FOLDER = re.compile(r"(\d+)_\d+_\w{1,6}")  # 2017 on: <id>_<age>_<gender>
+SUBJECT_FOLDER = re.compile(r"(\d+)_\d+_(\d|[A-Za-z]+)")  # 2017 on: <id>_<age>_<gender>
 SESSION_FOLDER = re.compile(r"pres_.*", re.IGNORECASE)
 TIMED_CAPTURE = re.compile(r"\d+s", re.IGNORECASE)  # 2009: 0s and 2s in every folder
 COLLECTION_FOLDER = re.compile(

@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from math import isnan
 
+import numpy as np
+
 from fplive.analysis.audit import BACKGROUND, PLACEMENT, Audit
-from fplive.analysis.changes import DAMAGING, TURNS
+from fplive.analysis.changes import HARMLESS, TURNS
 from fplive.analysis.evaluation import Evaluation
 from fplive.metrics.bootstrap import Estimate
 from fplive.metrics.rates import PER_MATERIAL
@@ -13,8 +15,8 @@ TELLTALE_ACE = 35  # percent; a shortcut that errs less than this is well clear 
 TOLERATED = 5  # percent of decisions
 FEW_GROUPS = 30
 UNGROUPED = (
-    "The names give no subjects or fingers to keep apart, so this error estimate is optimistic: "
-    "add a subject or finger column in a CSV manifest."
+    "The names do not give two or more subjects or fingers in each class, so this error estimate "
+    "is optimistic: capture more fingers, or name them in a CSV manifest."
 )
 SHORTCUTS = {
     BACKGROUND: (
@@ -24,7 +26,7 @@ SHORTCUTS = {
         "the glass between them.",
     ),
     PLACEMENT: (
-        "The finger's position and size alone",
+        "The finger's placing alone, its position and size,",
         "Fakes were placed differently from live fingers, which an attacker need not do. Vary "
         "the placing of both classes when you capture.",
     ),
@@ -71,7 +73,11 @@ def figure_tables(figures: Mapping[str, Estimate]) -> dict[str, dict[str, Estima
 
 def verdict(evaluation: Evaluation) -> str:
     figures = evaluation.figures
-    rates = (("rejects", "ferrlive", "live prints"), ("accepts", "ferrfake", "fakes"))
+    judged = evaluation.scored.live[~np.isnan(evaluation.scored.scores)]
+    rates = (
+        ("rejects", "ferrlive", f"{judged.sum()} live prints"),
+        ("accepts", "ferrfake", f"{(~judged).sum()} fakes"),
+    )
     errors = " and ".join(
         f"{verb} {figures[key].value:.1f}% of the {what}"
         for verb, key, what in rates
@@ -122,12 +128,12 @@ def audit_findings(audit: Audit) -> list[str]:
             found.append(f"{what} could not be tried: too few images of a class show it.")
         else:
             meaning = advice if error < TELLTALE_ACE else "That is near chance, as it should be."
-            found.append(f"{what} can tell live from fake with an ACE of {error:.1f}%. {meaning}")
+            found.append(f"{what} separates the classes with an ACE of {error:.1f}%. {meaning}")
     changed = {name: effect.decisions_changed for name, effect in audit.effects.items()}
     turns = ", ".join(f"{changed[name]:.1f}% for a {name}" for name in TURNS)
     found.append(f"Turning the image changes decisions: {turns}.")
     if max(changed[name] for name in TURNS) > TOLERATED:
-        found[-1] += " Whoever holds a fake chooses its angle: prefer --descriptor steered."
+        found[-1] += " Whoever holds a fake chooses its angle, so expect more errors."
     if changed.get("clean glass", 0) > TOLERATED:
         found.append(
             f"Cleaning the glass changes {changed['clean glass']:.1f}% of decisions: this model "
@@ -136,7 +142,7 @@ def audit_findings(audit: Audit) -> list[str]:
     found += [
         f"{effect.fakes_accepted:.1f}% of fakes pass once they are {name}: keep such images out."
         for name, effect in audit.effects.items()
-        if name in DAMAGING and effect.fakes_accepted > audit.fakes_accepted + TOLERATED
+        if name not in HARMLESS and effect.fakes_accepted > audit.fakes_accepted + TOLERATED / 2
     ]
     return found + [
         f"{rate:.1f}% of {name} are accepted." for name, rate in audit.intruders.items()

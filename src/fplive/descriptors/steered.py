@@ -77,7 +77,7 @@ class Steered(Descriptor):
     valleys: bool = True  # count ridges and valleys apart
     strengths: bool = True  # add histograms of the responses' strength
     turns: bool = True  # also learn from turned copies of the training prints
-    casts: bool = True  # also learn from fakes simulated from the live ones
+    casts: bool = True  # also learn from simulated fakes: casts of live prints, and finer fakes
 
     @property
     def length(self) -> int:
@@ -90,7 +90,7 @@ class Steered(Descriptor):
 
     @property
     def copies(self) -> frozenset[str]:
-        return frozenset(["turned"] * self.turns + ["cast"] * self.casts)
+        return frozenset(["turned"] * self.turns + ["cast", "finer"] * self.casts)
 
     def describe(self, region: Region) -> Floats:
         matrices = _matrices(self.filters[self.name].tobytes())

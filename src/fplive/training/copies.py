@@ -53,11 +53,13 @@ def _noise_level(pixels: Array) -> float:
     return float(np.median(np.abs(finest[::2, ::2])))
 
 
-PLAIN, TURNED, CAST = "plain", "turned", "cast"
+PLAIN, TURNED, CAST, FINER = "plain", "turned", "cast", "finer"
 COPIES: dict[str, Callable[[Grey, Generator], Grey]] = {
     PLAIN: lambda image, _: image,
     TURNED: lambda image, rng: warped(image, degrees=rng.uniform(5, 85)),
     CAST: cast,
+    # Of fakes only. Fine ridges look live, so a slightly shrunken fake could otherwise pass.
+    FINER: lambda image, rng: warped(image, scale=rng.uniform(0.7, 0.9)),
     # One for each of the guard's alterations.
     "inverted": lambda image, _: 255 - image,
     "blurred": lambda image, rng: blurred(image, rng.uniform(0.8, 1.2)),

@@ -20,7 +20,7 @@ from fplive.inputs.images import load_grey, pixel_digest
 from fplive.parallel import ordered_map, progress
 from fplive.ridges.mask import find_finger
 from fplive.training.cache import Cost, FeatureCache
-from fplive.training.copies import CAST, COPIES, PLAIN, TURNED
+from fplive.training.copies import CAST, COPIES, FINER, PLAIN, TURNED
 
 # More copies than these add time and memory, but little that the first did not teach.
 MOST_COPIED = 3000
@@ -97,8 +97,9 @@ class Sampler:
             self._add(sample, image, PLAIN, cost)
         except CannotJudgeError as error:
             return error.bare()
-        casts = item.live and any(CAST in channel.copies for channel in self.recipe.channels)
-        names = [TURNED, *[CAST] * casts] * copied + [each.name for each in ALTERATIONS] * altered
+        simulated = CAST if item.live else FINER
+        wanted = any(simulated in channel.copies for channel in self.recipe.channels)
+        names = [TURNED, *[simulated] * wanted] * copied + [a.name for a in ALTERATIONS] * altered
         extra = Cost()
         for name in names:
             try:
@@ -125,7 +126,7 @@ class Sampler:
         def rows_of(channel: Channel) -> Floats:
             return channel.prepared(channel.join([describe(each) for each in channel.descriptors]))
 
-        if name != CAST:
+        if name not in (CAST, FINER):
             flat = self.cache.fetch(
                 f"{origin} guard", lambda: np.concatenate(look_at(finger(), recipe.texture)), cost
             )

@@ -5,6 +5,7 @@ import os
 import signal
 import struct
 import subprocess
+import time
 import zipfile
 import zlib
 from pathlib import Path
@@ -100,6 +101,7 @@ def stopped(arguments, folder, stop):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     process.stderr.readline()
+    time.sleep(0.2)  # past the checks, and into the work
     process.send_signal(stop)
     said = process.communicate(timeout=60)[1]
     assert {path: path.read_bytes() for path in folder.rglob("*.*")} == before

@@ -95,17 +95,15 @@ def audit(
 
 
 def full_audit(
-    items: Sequence[Item], scorer: Scorer, model: Model, foreign: Sequence[Item], jobs: int | None
+    items: Sequence[Item], model: Model, foreign: Sequence[Item], jobs: int | None
 ) -> Audit:
     """Also tries damaged prints, images with no finger, and other sensors' `foreign` fakes."""
-    found = audit(items, scorer, HARMLESS | MILD | DAMAGING, jobs)
+    found = audit(items, lambda _, image: model.score(image), HARMLESS | MILD | DAMAGING, jobs)
     sensor = [load_grey(item.path) for item in spread(items, SENSOR_EXAMPLES)]
     groups = {"non-fingerprints": list(non_fingerprints(sensor).values())}
     if others := [image for item in spread(foreign, MOST_PER_CLASS) for image in _readable(item)]:
         groups["other sensors' fakes"] = others
-        groups["other sensors' fakes in these greys"] = [
-            in_greys_of(sensor, each) for each in others
-        ]
+        groups["other sensors' fakes in these greys"] = in_greys_of(sensor, others)
     intruders = {
         name: percent(
             np.array([result.accepted for result in ordered_map(model.score, images, jobs)])
@@ -129,7 +127,7 @@ def _examine(
     clues = {}
     if (finger := finger_mask(image)).any():
         clues[PLACEMENT] = _placement(finger)
-    if np.count_nonzero(glass := glass_mask(image)) >= MIN_GLASS_PIXELS:
+    if np.count_nonzero(glass := glass_mask(finger)) >= MIN_GLASS_PIXELS:
         clues[BACKGROUND] = np.sqrt(texture.describe(Region(image, glass))[0])
     return clues, [
         scorer(item, each) for each in (image, *(change(image) for change in changes.values()))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 
-from fplive.arrays import Array, Grey
+from fplive.arrays import Array, Grey, Mask
 from fplive.ridges.mask import finger_mask
 from fplive.training.copies import blurred, compressed, to_grey, warped
 
@@ -13,16 +13,16 @@ Change = Callable[[Grey], Grey]
 GLASS_MARGIN = 16  # pixels from the mask, which stops short of the finger's rim
 
 
-def glass_mask(image: Grey) -> Array:
-    """True well clear of the finger."""
-    finger = finger_mask(image).view(np.uint8)
+def glass_mask(mask: Mask) -> Array:
+    """True well clear of a finger's mask."""
+    finger = mask.astype(np.uint8)
     if finger.any():
         cv2.fillConvexPoly(finger, cv2.convexHull(np.asarray(cv2.findNonZero(finger))), (1,))
     return cv2.distanceTransform(1 - finger, cv2.DIST_L2, cv2.DIST_MASK_5) > GLASS_MARGIN
 
 
 def clean_glass(image: Grey) -> Grey:
-    glass = blurred(glass_mask(image).astype(np.float32), 2)
+    glass = blurred(glass_mask(finger_mask(image)).astype(np.float32), 2)
     return to_grey(image + glass * (blurred(image, 4).astype(np.float32) - image))
 
 
@@ -43,18 +43,22 @@ DAMAGING: dict[str, Change] = {
     "scaled down": lambda image: warped(image, scale=0.7),
     "scaled up": lambda image: warped(image, scale=1.4),
 }
-# Too slight for the guard to tell from a real capture, so they show what the SVM does alone.
+# The guard lets most of these through, so they show what the SVM does alone.
 MILD: dict[str, Change] = {
     "slightly shrunk": lambda image: warped(image, scale=0.8, method=cv2.INTER_LANCZOS4),
     "cropped": lambda image: image[tuple(slice(n // 4, n - n // 4) for n in image.shape)].copy(),
 }
 
 
-def in_greys_of(sensor: Sequence[Grey], image: Grey) -> Grey:
-    """Stretches a foreign image to a sensor's grey levels, so that brightness is no clue."""
-    ours = np.mean([np.percentile(each, (2, 98)) for each in sensor], axis=0)
-    low, high = np.percentile(image, (2, 98))
-    return to_grey(ours[0] + (image - low) * (ours[1] - ours[0]) / max(high - low, 1))
+def in_greys_of(sensor: Sequence[Grey], images: Sequence[Grey]) -> list[Grey]:
+    """Stretches foreign images to a sensor's grey levels, so that brightness is no clue."""
+    dark, bright = np.mean([np.percentile(each, (2, 98)) for each in sensor], axis=0)
+
+    def stretched(image: Grey) -> Grey:
+        low, high = np.percentile(image, (2, 98))
+        return to_grey(dark + (image - low) * (bright - dark) / max(high - low, 1))
+
+    return [stretched(image) for image in images]
 
 
 def non_fingerprints(sensor: Sequence[Grey]) -> dict[str, Grey]:

@@ -1,4 +1,4 @@
-"""Measures a bundle on a dataset, or any entry's output against labels."""
+"""What an evaluation holds, and how a bundle is measured on a dataset."""
 
 import time
 from collections.abc import Sequence
@@ -43,9 +43,7 @@ def evaluate_bundle(
         figures=scored.estimates(),
         notes=duplicate_notes(digests) + overlap_notes(bundle.card.seen, digests),
         seconds_per_image=sum(seconds for _, _, seconds in runs) / len(runs),
-        audit=full_audit(readable, lambda _, image: model.score(image), model, foreign, jobs)
-        if audited and readable
-        else None,
+        audit=full_audit(readable, model, foreign, jobs) if audited and readable else None,
     )
 
 

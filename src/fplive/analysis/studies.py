@@ -76,7 +76,6 @@ class Population:
 
 @dataclass(frozen=True)
 class Study:
-    channel: Channel
     users: Population  # those with enough images of both classes
     test_users: int
     errors: dict[str, dict[str, float]]  # by training set, then by classifier
@@ -103,7 +102,6 @@ def run_study(channel: Channel, data: Population, test: Population | None, seed:
         for _ in range(RUNS)
     ]
     return Study(
-        channel,
         users,
         test_users=(len(users.names) + 1) // 2 if probes is None else len(probes.names),
         errors={

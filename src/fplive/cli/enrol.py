@@ -58,12 +58,10 @@ def run(options: Namespace) -> None:
         else:
             captures[entry.finger].append(rows)
     say(failures.summary(total, "read"))
-    if short := [repr(finger) for finger in fingers if len(captures[finger]) < MIN_IMAGES] or [
-        "any finger"
-    ] * (not fingers):
-        raise SetupError(
-            f"nothing was enrolled: list {MIN_IMAGES} usable live images of {', '.join(short)}"
-        )
+    short = [repr(finger) for finger in fingers if len(captures[finger]) < MIN_IMAGES]
+    if short or not fingers:
+        which = ", ".join(short) or "any finger"
+        raise SetupError(f"nothing was enrolled: list {MIN_IMAGES} usable live images of {which}")
     enrolment.means.update({finger: mean_rows(captures[finger]) for finger in fingers})
     enrolment.save(path)
 

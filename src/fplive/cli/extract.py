@@ -11,7 +11,6 @@ from fplive.descriptors.banks import Banks
 from fplive.descriptors.recipe import DEFAULT_SPEC, Recipe
 from fplive.detector.extraction import describe_all
 from fplive.errors import CannotJudgeError
-from fplive.files import check_outputs
 from fplive.inputs.lists import ImageList
 from fplive.parallel import progress
 from fplive.reports.features import write_features
@@ -28,9 +27,9 @@ def configure(parser: Parser) -> None:
 
 def run(options: Namespace) -> None:
     recipe = Recipe.parse(options.descriptor, options.whole_frame, Banks(options.filters))
-    check_outputs([options.output], filter(None, [options.filters]))
     images = ImageList(options.listing, options.encoding)
-    total, failures = images.check_against(options.output), Failures(images)
+    total = images.check_against(options.output, inputs=filter(None, [options.filters]))
+    failures = Failures(images)
     results = describe_all(recipe, (entry.path for entry in images), options.jobs)
 
     def described() -> Iterator[tuple[str, Floats | None]]:

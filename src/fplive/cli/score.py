@@ -9,7 +9,7 @@ from fplive.cli.failures import Failures
 from fplive.cli.options import Parser, say
 from fplive.detector.scoring import Detector
 from fplive.errors import SetupError
-from fplive.files import check_outputs, replacing
+from fplive.files import replacing
 from fplive.inputs.lists import ImageList
 from fplive.parallel import progress
 from fplive.reports.sheet import Sheet
@@ -45,9 +45,8 @@ def configure(parser: Parser) -> None:
 def run(options: Namespace) -> None:
     dataset, listing, output = _three(options.arguments)
     detector = Detector(dataset, options.models, options.enrolment)
-    check_outputs([output, options.details], detector.files)
     images = ImageList(listing, options.encoding, fingers=options.enrolment is not None)
-    total = images.check_against(output, options.details)
+    total = images.check_against(output, options.details, inputs=detector.files)
     failures = Failures(images)
     results = detector.score_tagged(
         ((entry, entry.path, entry.finger) for entry in images), options.jobs

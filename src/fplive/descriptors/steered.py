@@ -108,7 +108,7 @@ def _count(region: Region, matrices: Floats) -> Texture:
     strengths = np.zeros((2, len(ORDERS), 2, OCTAVES), int)
     rows, columns = region.cells
     if rows.size:
-        field = region.derived("field", ridge_field)
+        field = ridge_field(region)
         directions = np.rint(field.normal[rows, columns] * (DIRECTIONS / np.pi)).astype(np.uint8)
         directions %= DIRECTIONS
         order = np.argsort(directions, kind="stable")

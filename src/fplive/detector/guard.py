@@ -59,7 +59,7 @@ class Look(NamedTuple):
 
 
 def look_at(finger: Region, texture: Steered) -> Look:
-    field = finger.derived("field", ridge_field)
+    field = ridge_field(finger)
     cells = finger.cells
     band = ridge_band(finger)
     doubled = 2 * field.normal[cells]

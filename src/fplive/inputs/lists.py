@@ -1,6 +1,6 @@
 """Image lists: one path a line, or a CSV of `path,finger` in the user-specific mode."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,9 +28,11 @@ class ImageList:
         for line, written, finger in self._rows():
             yield Entry(line, written, located(written, self.start), finger)
 
-    def check_against(self, *outputs: Path | None) -> int:
-        """Refuses outputs that cannot be written or that the list needs. Counts the images."""
+    def check_against(self, *outputs: Path | None, inputs: Iterable[Path] = ()) -> int:
+        """Refuses outputs that cannot be written or are listed or `inputs`. Counts the images."""
         guard = OutputGuard(outputs)
+        for path in inputs:
+            guard.check(path)
         guard.check(self.text.path, "the list")
         count = 0
         for count, entry in enumerate(self, 1):  # noqa: B007

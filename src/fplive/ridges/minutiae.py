@@ -33,7 +33,7 @@ def find_minutiae(region: Region) -> list[Minutia]:
     crossings = crossing_numbers(thin(ridges))
     candidates = (crossings == 1) | (crossings >= 3)
     kept = _unpaired(candidates, MIN_GAP * period) & _clear_of_edge(region.mask, EDGE * period)
-    field = region.derived("field", ridge_field)
+    field = ridge_field(region)
     # The enhancement draws ridges even in the noise of empty glass.
     strong = field.contrast >= MIN_CONTRAST * np.percentile(field.contrast[region.cells], 90)
     ridged = np.pad(strong & (field.coherence >= MIN_COHERENCE), (0, 1), mode="edge")

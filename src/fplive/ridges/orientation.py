@@ -23,6 +23,11 @@ class RidgeField:
 
 
 def ridge_field(region: Region) -> RidgeField:
+    """Computed once for a region, however many ask."""
+    return region.derived("field", _field)
+
+
+def _field(region: Region) -> RidgeField:
     half = halved(whole_cells(region.image).astype(np.float32))
     level = cv2.GaussianBlur(half, (11, 11), 2)
     xx, yy, xy, contrast = _smoothed(*_products(half), cv2.absdiff(half, level))

@@ -28,7 +28,7 @@ def ridge_band(region: Region) -> RidgeBand:
     rows, columns = region.cells
     every = max(1, len(rows) // PROFILES)
     rows, columns = rows[::every, None], columns[::every, None]
-    normal = region.derived("field", ridge_field).normal[rows, columns]
+    normal = ridge_field(region).normal[rows, columns]
     x, y = (
         (centre * CELL + (CELL - 1) / 2).astype(np.float32) + step * STEPS
         for centre, step in ((columns, np.cos(normal)), (rows, np.sin(normal)))

@@ -1,8 +1,10 @@
 """No output destroys another file, and biometric ones are for their owner only."""
 
+import json
 import os
 import shutil
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -17,7 +19,7 @@ from fplive.detector.pipeline import Pipeline
 from fplive.detector.stages import Describe
 from fplive.errors import SetupError
 from fplive.locks import locked
-from fplive.outputs import Output, check_outputs, replacing, write_whole
+from fplive.outputs import Output, check_outputs, replacing, write_together
 from fplive.training.cache import FeatureCache
 
 STORED = ROOT / "tests" / "stored"
@@ -70,6 +72,8 @@ def test_no_output_replaces_a_users_file(tmp_path, live):
     texts = {
         "list.txt": "1.png\n2.png\n",
         "numbers.txt": "17\n2026\n",
+        "labels.txt": "1\r\n0\r\n0\r\n",
+        "all-live.txt": "1\n1\n",
         "noted.txt": "50\n" * 50_000 + "my own note\n",
         "set.csv": "\ufeffpath,label,material,subject,finger\r\na.png,live,,,\r\n",
         "annotated.csv": "\ufeffline,path,degree,score,margin,reason,my note\r\n",
@@ -106,6 +110,15 @@ def test_no_output_replaces_a_users_file(tmp_path, live):
         ("train DATA --dataset 2 --models . --force", "would be lost"),
         ("filters learn DATA . --force", "would be lost"),
         ("1 scores.txt scores.txt", "is also the list"),
+        ("1 list.txt labels.txt", "labels.txt would be lost"),
+        ("1 list.txt list.txt out.txt labels.txt", "labels.txt would be lost"),
+        ("extract list.txt f.csv", "the ending .npz"),
+        ("1 list.txt out.xlsx", "the ending .txt"),
+        ("1 list.txt out.txt e.npz", "the ending .txt"),
+        ("evaluate 1 DATA --report e.pdf", "the ending .html"),
+        ("evaluate 1 DATA --json e.csv", "the ending .json"),
+        ("1 list.txt - --details -", "another output"),
+        ("evaluate 1 DATA --tables -", "name a folder"),
     ],
 )
 def test_a_command_refuses_to_destroy_a_file(tmp_path, live, test_set, call, advice):
@@ -114,6 +127,7 @@ def test_a_command_refuses_to_destroy_a_file(tmp_path, live, test_set, call, adv
     shutil.copy(STORED / "format-1" / "fingers.enrolment", tmp_path / "dataset-2.fplive")
     write_list(tmp_path / "list.txt", ["a.png"])
     write_list(tmp_path / "scores.txt", [90])
+    write_list(tmp_path / "labels.txt", [0, 1])
     before = snapshot(tmp_path)
     words = [test_set if word == "DATA" else word for word in call.split()]
     assert advice in refusal(*words, cwd=tmp_path)
@@ -145,9 +159,9 @@ def test_a_rerun_needs_no_flag_and_closes_what_shows_prints(tmp_path, models, te
 def test_a_private_output_is_private_from_its_first_byte(tmp_path, monkeypatch):
     seen = []
     monkeypatch.setattr(os, "fsync", lambda file: seen.append(os.fstat(file).st_mode & 0o777))
-    write_whole(Output(tmp_path / "f.npz", kinds.FEATURES), b"x")
+    write_together({Output(tmp_path / "f.npz", kinds.FEATURES): b"x"})
     write_list(tmp_path / "out.txt", [1]).chmod(0o640)
-    write_whole(Output(tmp_path / "out.txt", kinds.SCORES), b"2\n")
+    write_together({Output(tmp_path / "out.txt", kinds.SCORES): b"2\n"})
     assert (seen, mode(tmp_path / "out.txt")) == ([0o600, 0o600], 0o640)
 
 
@@ -156,6 +170,55 @@ def test_the_cache_is_private_in_a_folder_that_is_not(tmp_path):
     pipeline = Pipeline((Describe("rows", Channel.parse("lbp", Banks())),))
     FeatureCache.at(tmp_path).features(pipeline, "key", lambda: np.ones((64, 64), np.uint8))
     assert [mode(path) for path in sorted(tmp_path.rglob("*"))] == [0o700, 0o600]
+
+
+def test_a_dash_is_standard_output(tmp_path, models, test_set, live):
+    write_list(tmp_path / "list.txt", [live, "missing.png"])
+    options = "--models", models
+    first, second = liveness(1, "list.txt", "-", *options, cwd=tmp_path).stdout.split()
+    assert (int(first) >= 50, second) == (True, "-1000")
+    record = liveness("evaluate", 1, test_set, "--json", "-", *options, cwd=tmp_path).stdout
+    assert json.loads(record)["live_images"] == 8
+    assert [path.name for path in tmp_path.iterdir()] == ["list.txt"]
+    liveness(1, "list.txt", "./-", "e.csv", *options, cwd=tmp_path)
+    assert (tmp_path / "-").read_text().split() == [first, second]
+    assert np.loadtxt(tmp_path / "e.csv", delimiter=",").shape == (2, 16)
+
+
+def stopped(at, signal, *arguments, cwd):
+    """The command, signalled as it first calls the function `at`."""
+    module, name = at.rsplit(".", 1)
+    script = f"""
+import os, signal, sys, {module} as module
+from fplive.cli.main import main
+real = module.{name}
+module.{name} = lambda *a, **k: (os.kill(os.getpid(), signal.{signal}), real(*a, **k))[1]
+main()"""
+    command = [sys.executable, "-c", script, *map(str, arguments)]
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=300)
+
+
+@posix_only
+def test_ctrl_c_replaces_all_of_a_runs_outputs_or_none(tmp_path, models, test_set):
+    call = "evaluate", 1, test_set, "--models", models, "--json", "e.json", "--details", "e.csv"
+    call += "--tables", "t", "--plots", "p"
+    early = stopped(
+        "fplive.reports.evaluation_plots.evaluation_plots", "SIGINT", *call, cwd=tmp_path
+    )
+    assert (early.returncode, any(snapshot(tmp_path).values())) == (130, False)
+    assert "earlier files are as they were" in early.stderr
+    late = stopped("os.replace", "SIGINT", *call, cwd=tmp_path)
+    assert late.returncode == 130
+    written = [path for path, content in snapshot(tmp_path).items() if content]
+    assert {path.suffix for path in written} == {".json", ".csv", ".tex", ".png"}
+    assert all(path.name in late.stderr.splitlines()[-1] for path in written)
+
+
+@posix_only
+def test_a_kill_during_a_save_leaves_nothing_that_looks_finished(tmp_path, models, live):
+    write_list(tmp_path / "list.txt", [live])
+    stopped("os.fsync", "SIGKILL", 1, "list.txt", "out.txt", "--models", models, cwd=tmp_path)
+    assert sorted(path.suffix for path in tmp_path.iterdir()) == [".txt", ".unfinished"]
 
 
 def test_a_file_that_comes_during_the_work_is_kept_too(tmp_path):

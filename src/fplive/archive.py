@@ -15,7 +15,7 @@ from fplive.arrays import Array
 from fplive.errors import SetupError, UnknownPartError
 from fplive.kinds import BUNDLE, ENROLMENT
 from fplive.limits import MAX_ARCHIVE_BYTES, MEBIBYTE
-from fplive.outputs import Output, write_whole
+from fplive.outputs import Output, write_together
 
 HEADER = "header.json"
 CHECKSUM = "sha256.txt"
@@ -39,7 +39,7 @@ def write_archive(
             archive.writestr(zipfile.ZipInfo(name), content)
     if packed.tell() > MAX_ARCHIVE_BYTES:
         raise SetupError(f"the {kind} {TOO_LARGE}, so {path} was not written; split it")
-    write_whole(Output(path, KINDS[kind]), packed.getvalue())
+    write_together({Output(path, KINDS[kind]): packed.getvalue()})
 
 
 @contextmanager

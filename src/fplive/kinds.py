@@ -21,6 +21,15 @@ PLOT_DPI = 130
 MAKER = "fplive"  # as tables and plots name their origin
 PROVENANCE_COLUMNS = ("data", "made by")  # the last of every table's CSV
 
+# Endings that promise a format. An output may have any other.
+KNOWN_ENDINGS = {
+    *(".txt", ".csv", ".tsv", ".json", ".xml", ".html", ".htm", ".tex", ".xls", ".xlsx", ".ods"),
+    *(".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".gif", ".svg", ".pdf", ".doc", ".docx"),
+    *(".npy", ".npz", ".mat", ".h5", ".hdf5", ".parquet", ".pkl", ".zip", ".gz", ".fplive"),
+}
+COLUMN, CSV, JSON = (".txt", ".csv", ".tsv"), (".csv", ".txt"), (".json", ".txt")
+HTML, PNG = (".html", ".htm"), (".png",)
+
 Test: TypeAlias = Callable[[IO[bytes]], bool]
 
 
@@ -28,6 +37,7 @@ Test: TypeAlias = Callable[[IO[bytes]], bool]
 class Kind:
     name: str  # completes "it is not an earlier ..."
     test: Test
+    endings: tuple[str, ...]  # those of `KNOWN_ENDINGS` that suit it; the usual one first
     private: bool = False  # biometric data, for its owner only
 
     def recognises(self, path: Path) -> bool:
@@ -46,6 +56,15 @@ def starting(pattern: bytes) -> Test:
 def every_line(pattern: bytes) -> Test:
     line = re.compile(rb"(?:%b)\r?\n" % pattern)
     return lambda file: all(map(line.fullmatch, iter(partial(file.readline, MAX_LINE_LENGTH), b"")))
+
+
+def degrees(file: IO[bytes]) -> bool:
+    """Several lines of ones, with or without zeros, are far more likely a user's labels."""
+    first = file.read(HEAD_BYTES).split()
+    if len(first) > 1 and b"1" in first and set(first) <= {b"0", b"1"}:
+        return False
+    file.seek(0)
+    return every_line(rb"-1000|100|[1-9]?\d")(file)
 
 
 def csv_headed(columns: str) -> Test:
@@ -119,11 +138,12 @@ def drawn(*widths: float, height: float | None = None) -> Test:
 
 RESULT_COLUMNS = "degree,score,margin,reason"
 
-SCORES = Kind("file of scores", every_line(rb"-1000|100|[1-9]?\d"))
-DETAILS = Kind("--details sheet of scoring", csv_headed(f"line,path,{RESULT_COLUMNS}"))
+SCORES = Kind("file of scores", degrees, COLUMN)
+DETAILS = Kind("--details sheet of scoring", csv_headed(f"line,path,{RESULT_COLUMNS}"), CSV)
 LABELLED_DETAILS = Kind(
     "--details sheet of `evaluate`",
     csv_headed(f"path,label,material,subject,finger,{RESULT_COLUMNS}"),
+    CSV,
 )
 EVALUATION = Kind(
     "JSON of `evaluate`",
@@ -131,27 +151,37 @@ EVALUATION = Kind(
         json_with("model", "data", "live_images", "fake_images"),
         json_with("sensors", "average", "cross_sensor"),
     ),
+    JSON,
 )
-COMPARISON = Kind("JSON of `compare`", json_with("descriptor", "whole_frame", "cross_validated"))
-RANKING = Kind("JSON of `rank`", json_with("data", "datasets", "entries", "verdict"))
-STUDY = Kind("JSON of `study`", json_with("fingers", "error", "neighbours", "eer"))
-PAGE = Kind("page of `evaluate`", starting(rb"<!doctype html>.*<title>Liveness evaluation: "))
-PAGE_WITH_PRINTS = Kind(PAGE.name, PAGE.test, private=True)
-EXPLANATION = Kind("picture of `explain`", drawn(6, 9.5, height=6), private=True)
-RANKING_PAGE = Kind("page of `rank`", starting(rb"<!doctype html>.*<title>Liveness ranking: "))
+COMPARISON = Kind(
+    "JSON of `compare`", json_with("descriptor", "whole_frame", "cross_validated"), JSON
+)
+RANKING = Kind("JSON of `rank`", json_with("data", "datasets", "entries", "verdict"), JSON)
+STUDY = Kind("JSON of `study`", json_with("fingers", "error", "neighbours", "eer"), JSON)
+PAGE = Kind("page of `evaluate`", starting(rb"<!doctype html>.*<title>Liveness evaluation: "), HTML)
+PAGE_WITH_PRINTS = Kind(PAGE.name, PAGE.test, HTML, private=True)
+EXPLANATION = Kind("picture of `explain`", drawn(6, 9.5, height=6), PNG, private=True)
+RANKING_PAGE = Kind(
+    "page of `rank`", starting(rb"<!doctype html>.*<title>Liveness ranking: "), HTML
+)
 PLOT = Kind(
     "plot",
     either(
         drawn(11, 14), pdf_by(MAKER), starting(rb"<\?xml.*<dc:title>%b</dc:title>" % MAKER.encode())
     ),
+    (".png", ".pdf", ".svg"),
 )
 CSV_TABLE = Kind(
-    "table", starting(rb"\xef\xbb\xbf[^\n]*,%b\r\n" % ",".join(PROVENANCE_COLUMNS).encode())
+    "table", starting(rb"\xef\xbb\xbf[^\n]*,%b\r\n" % ",".join(PROVENANCE_COLUMNS).encode()), CSV
 )
 LATEX_TABLE = Kind(
-    "LaTeX table", starting(rb"%% Made by %b \S+\n\\begin\{table\}" % MAKER.encode())
+    "LaTeX table", starting(rb"%% Made by %b \S+\n\\begin\{table\}" % MAKER.encode()), (".tex",)
 )
-FEATURES = Kind("file of features", npz_of("paths", "image", "ok", "features"), private=True)
-BANK = Kind("filter bank", starting(rb"\x93NUMPY.{4}\{'descr': '<f4'[^}]*\(\d+, (\d+), \1\)"))
-BUNDLE = Kind("bundle", archive_of("bundle"))
-ENROLMENT = Kind("enrolment", archive_of("enrolment"), private=True)
+FEATURES = Kind(
+    "file of features", npz_of("paths", "image", "ok", "features"), (".npz",), private=True
+)
+BANK = Kind(
+    "filter bank", starting(rb"\x93NUMPY.{4}\{'descr': '<f4'[^}]*\(\d+, (\d+), \1\)"), (".npy",)
+)
+BUNDLE = Kind("bundle", archive_of("bundle"), (".fplive", ".zip"))
+ENROLMENT = Kind("enrolment", archive_of("enrolment"), (".enrolment", ".zip"), private=True)

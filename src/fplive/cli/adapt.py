@@ -33,7 +33,7 @@ def configure(parser: Parser) -> None:
     )
     add("--sensor", metavar="NAME", help="for the bundle's card (default: its parent's)")
     add("--force", action="store_true", help="replace the dataset's bundle")
-    parser.add_shared("--jobs", "--encoding", "--paths-from")
+    parser.add_shared("--jobs", "--encoding", "--paths-from", "--skip")
 
 
 def run(options: Namespace) -> None:

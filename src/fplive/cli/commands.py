@@ -23,7 +23,7 @@ FROZEN_COMMANDS = ("match", "models")
 def split_command(arguments: list[str]) -> tuple[str | None, list[str]]:
     """The subcommand, which may follow options, and the rest. None means the LivDet form."""
     at = 0
-    while at < len(arguments) and arguments[at].startswith("-"):
+    while at < len(arguments) and arguments[at].startswith("-") and arguments[at] != "-":
         at += 1 if "=" in arguments[at] else 2
     if at < len(arguments) and arguments[at] in COMMANDS:
         return arguments[at], arguments[:at] + arguments[at + 1 :]

@@ -21,7 +21,6 @@ from fplive.errors import SetupError
 from fplive.inputs.datasets import Item
 from fplive.inputs.editions import Sensor
 from fplive.kinds import COMPARISON
-from fplive.outputs import write_whole
 from fplive.reports.comparison_tables import (
     COMPARISON_TABLES,
     METHOD_TABLES,
@@ -87,6 +86,7 @@ def configure(parser: Parser) -> None:
         "--jobs",
         "--encoding",
         "--paths-from",
+        "--skip",
     )
 
 
@@ -120,14 +120,15 @@ def _of_dataset(options: Namespace, recipes: Sequence[Recipe], sweeps: dict[bool
     )
     show(comparison_lines(trials))
     if options.json:
-        write_whole(options.json, comparison_record(trials))
-    exports.write_tables(comparison_tables(trials, title))
+        exports.add(options.json, comparison_record(trials))
+    exports.add_tables(comparison_tables(trials, title))
     if options.plots:
         from fplive.reports.comparison_plots import comparison_plot, sweep_plot
 
-        exports.write_plot("comparison", comparison_plot(trials, title, exports.format))
+        exports.add_plot("comparison", comparison_plot(trials, title, exports.format))
         for whole, name in sweeps.items():
-            exports.write_plot(name, sweep_plot(trials, whole, title, exports.format))
+            exports.add_plot(name, sweep_plot(trials, whole, title, exports.format))
+    exports.save()
     words = ["--dataset", options.dataset]
     if options.paths_from and options.data.is_file():
         words += ["--paths-from", Path(data.start)]
@@ -174,15 +175,16 @@ def _of_root(options: Namespace, recipes: Sequence[Recipe], sweeps: dict[bool, s
     methods, title = rank_methods(by_sensor), data_title(options.data, options.test)
     show([*method_lines(methods), *notes])
     if options.json:
-        write_whole(options.json, methods_record(methods))
-    exports.write_tables(method_tables(methods, title))
+        exports.add(options.json, methods_record(methods))
+    exports.add_tables(method_tables(methods, title))
     if options.plots:
         from fplive.reports.comparison_plots import methods_plot, sweep_plot
 
-        exports.write_plot("comparison", methods_plot(methods, title, exports.format))
+        exports.add_plot("comparison", methods_plot(methods, title, exports.format))
         for name, (sensor, whole) in swept.items():
             if trials := by_sensor.get(sensor.label):
-                exports.write_plot(name, sweep_plot(trials, whole, sensor.name, exports.format))
+                exports.add_plot(name, sweep_plot(trials, whole, sensor.name, exports.format))
+    exports.save()
     return _train_command(methods[0].recipe, options, root_words(options, root.spare))
 
 
@@ -205,6 +207,8 @@ def _train_command(recipe: Recipe, options: Namespace, data_words: Sequence[obje
     words = ["train", options.data, *data_words, "--descriptor", recipe.spec()]
     if recipe.whole_frame:
         words.append("--whole-frame")
+    if not names_root(options):
+        words += [f"--skip={folder}" for folder in options.skip]
     for name in ("filters", "seed", "encoding"):
         if value := getattr(options, name):
             words += [f"--{name}", value]

@@ -1,5 +1,6 @@
 """`liveness evaluate`."""
 
+import io
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -19,7 +20,7 @@ from fplive.errors import SetupError
 from fplive.files import name_of
 from fplive.inputs.datasets import Dataset
 from fplive.kinds import EVALUATION, LABELLED_DETAILS, PAGE, PAGE_WITH_PRINTS
-from fplive.outputs import Output, check_apart, check_outputs, replacing, write_whole
+from fplive.outputs import Output, check_apart, check_outputs
 from fplive.reports.evaluation_tables import (
     EVALUATION_TABLES,
     OVERVIEW_TABLES,
@@ -58,7 +59,7 @@ def configure(parser: Parser) -> None:
         help="write DATA's pairs as templates.txt and probes.txt",
     )
     add_root_options(parser)
-    parser.add_shared("--models", "--seed", "--jobs", "--encoding", "--paths-from")
+    parser.add_shared("--models", "--seed", "--jobs", "--encoding", "--paths-from", "--skip")
 
     add = parser.add_argument_group("for a bundle").add_argument
     add("--integrated", action="store_true", help="also verify genuine, impostor and attack pairs")
@@ -132,7 +133,9 @@ def run(options: Namespace) -> None:
             OF_BUNDLES + OF_ONE_BUNDLE + OF_ENTRIES + OF_RESULTS,
             "needs N, or --scores and --list",
         )
-        _write_pairs(open_dataset(options.data, options), options)
+        exports = Exports(options, (), ())
+        _add_pairs(open_dataset(options.data, options), options, exports)
+        exports.save()
     else:
         raise SetupError(
             "call `liveness evaluate N DATA`, `liveness evaluate ROOT --edition YEAR`, or "
@@ -151,26 +154,29 @@ def _of_dataset(options: Namespace) -> None:
     page = Output(options.report.path, PAGE_WITH_PRINTS) if options.thumbnails else options.report
     outputs = options.json, options.details, page, *exports.outputs
     exports.check(options.json, options.details, page)
-    evaluation = (_of_entry if options.dataset is None else _of_bundle)(options, outputs)
+    evaluation = (_of_entry if options.dataset is None else _of_bundle)(options, exports, outputs)
     say(*(f"{item.name}: {r.reason}" for item, r in evaluation.scored.pairs if r.cause))
     show(evaluation_lines(evaluation))
-    exports.write_tables(evaluation_tables(evaluation))
+    exports.add_tables(evaluation_tables(evaluation))
     if options.json:
-        write_whole(options.json, evaluation_record(evaluation))
+        exports.add(options.json, evaluation_record(evaluation))
     if options.details:
-        _write_details(options.details, {"": evaluation})
+        exports.add(options.details, _details({"": evaluation}))
     if page:
         from fplive.reports.page import evaluation_page
 
-        write_whole(page, evaluation_page(evaluation, thumbnails=options.thumbnails))
+        exports.add(page, evaluation_page(evaluation, thumbnails=options.thumbnails))
     if options.plots:
         from fplive.reports.evaluation_plots import evaluation_plots
 
         for name, picture in evaluation_plots(evaluation, exports.format).items():
-            exports.write_plot(name, picture)
+            exports.add_plot(name, picture)
+    exports.save()
 
 
-def _of_bundle(options: Namespace, outputs: tuple[Output | None, ...]) -> Evaluation:
+def _of_bundle(
+    options: Namespace, exports: Exports, outputs: tuple[Output | None, ...]
+) -> Evaluation:
     detector = Detector(options.dataset, options.models, options.enrolment)
     check_apart(outputs, detector.files)
     dataset = open_dataset(options.data, options, *outputs)
@@ -178,7 +184,7 @@ def _of_bundle(options: Namespace, outputs: tuple[Output | None, ...]) -> Evalua
         open_dataset(source, options, *outputs) if source else None
         for source in (options.fit_on, options.foreign)
     )
-    _write_pairs(dataset, options, *outputs)
+    _add_pairs(dataset, options, exports, *outputs)
     return _as_asked(options)(
         detector,
         dataset,
@@ -193,12 +199,14 @@ def _as_asked(options: Namespace) -> partial[Evaluation]:
     return partial(evaluate, **{name: getattr(options, name) for name in names})
 
 
-def _of_entry(options: Namespace, outputs: tuple[Output | None, ...]) -> Evaluation:
+def _of_entry(
+    options: Namespace, exports: Exports, outputs: tuple[Output | None, ...]
+) -> Evaluation:
     check_apart(outputs, [getattr(options, name) for name in OF_ENTRIES])
     dataset = open_dataset(options.data, options, *outputs)
     templates = open_scored_list(options.templates, options) if options.templates else None
     exam = Exam.of(dataset, open_scored_list(options.list, options), templates)
-    _write_pairs(dataset, options, *outputs)
+    _add_pairs(dataset, options, exports, *outputs)
     files = options.scores, options.ims, options.embeddings
     return evaluate_entry(exam, name_of(dataset.source), *files, options.seed)
 
@@ -219,41 +227,44 @@ def _of_root(options: Namespace) -> None:
     found = overview(name_of(options.data), results, notes, options.jobs)
     tables = overview_tables(found)
     show(summary_lines(overview_verdict(found), overview_cautions(found), *tables))
-    exports.write_tables(tables)
+    exports.add_tables(tables)
     if options.json:
-        write_whole(options.json, overview_record(found))
+        exports.add(options.json, overview_record(found))
     if options.details:
         below = {r.sensor.folder.relative_to(options.data).as_posix(): r for r in results}
-        _write_details(options.details, {f"{name}/": r.evaluation for name, r in below.items()})
+        exports.add(
+            options.details, _details({f"{name}/": r.evaluation for name, r in below.items()})
+        )
     if options.report:
         from fplive.reports.page import overview_page
 
-        write_whole(options.report, overview_page(found))
+        exports.add(options.report, overview_page(found))
     if options.plots:
         from fplive.reports.det_plots import overview_plot
 
-        exports.write_plot("det", overview_plot(found, exports.format))
+        exports.add_plot("det", overview_plot(found, exports.format))
+    exports.save()
 
 
-def _write_details(output: Output, by_folder: Mapping[str, Evaluation]) -> None:
-    with replacing(output) as (file,):
-        sheet = Sheet(file, ("path", "label", "material", "subject", "finger"))
-        for folder, evaluation in by_folder.items():
-            for item, result in evaluation.scored.pairs:
-                label = "live" if item.live else "fake"
-                sheet.add(
-                    (folder + item.name, label, item.material, item.subject, item.finger), result
-                )
+def _details(by_folder: Mapping[str, Evaluation]) -> bytes:
+    file = io.BytesIO()
+    sheet = Sheet(file, ("path", "label", "material", "subject", "finger"))
+    for folder, evaluation in by_folder.items():
+        for item, result in evaluation.scored.pairs:
+            label = "live" if item.live else "fake"
+            sheet.add((folder + item.name, label, item.material, item.subject, item.finger), result)
+    return file.getvalue()
 
 
-def _write_pairs(dataset: Dataset, options: Namespace, *others: Output | None) -> None:
+def _add_pairs(
+    dataset: Dataset, options: Namespace, exports: Exports, *others: Output | None
+) -> None:
     if not options.write_pairs:
         return
     pairs = build_pairs(dataset, options.seed)
     lists = pair_lists(pairs, options.write_pairs)
     check_outputs(*others, *lists, folder=options.write_pairs)
-    with replacing(*lists) as files:
-        for file, content in zip(files, lists.values(), strict=True):
-            file.write(content)
+    for output, content in lists.items():
+        exports.add(output, content)
     counts = ", ".join(f"{n} {kind}" for kind, n in Counter(pair.kind for pair in pairs).items())
-    say(f"Wrote {' and '.join(str(output.path) for output in lists)}: {counts} pairs")
+    say(f"For {' and '.join(str(output.path) for output in lists)}: {counts} pairs")

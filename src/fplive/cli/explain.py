@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fplive.analysis.explanation import explain
 from fplive.arrays import Grey
-from fplive.cli.options import Parser, checked_path, show
+from fplive.cli.options import Parser, checked_path, claimed, show
 from fplive.detector.features import Features
 from fplive.detector.scoring import Detector
 from fplive.errors import CannotJudgeError, SetupError
@@ -13,7 +13,7 @@ from fplive.inputs.images import load_grey
 from fplive.kinds import EXPLANATION, Kind
 from fplive.matching.comparison import compare
 from fplive.matching.pattern import Pattern, read_pattern
-from fplive.outputs import Output, check_apart, check_outputs, write_whole
+from fplive.outputs import Output, check_apart, check_outputs, write_together
 from fplive.pair_kinds import PAIR_PICTURE
 from fplive.reports.pair_picture import pair_picture
 from fplive.reports.picture import explanation_picture, headline
@@ -61,7 +61,7 @@ def _draw_print(
     detector: Detector, path: Path, output: Output, shift: Features | None, jobs: int | None
 ) -> None:
     explanation = explain(detector.model, _loaded(path), jobs, shift)
-    write_whole(output, explanation_picture(explanation))
+    write_together({output: explanation_picture(explanation)})
     show([headline(explanation)])
 
 
@@ -71,7 +71,7 @@ def _draw_pair(
     first, second = images = [_loaded(path) for path in paths]
     template, probe = map(_template, paths, images)
     match = compare(template, probe)
-    write_whole(output, pair_picture(first, second, template, probe, match))
+    write_together({output: pair_picture(first, second, template, probe, match)})
     verdict = "the same finger" if match.accepted else "no match"
     show([f"Match score {match.score:.2f}: {verdict}, with {len(match.pairs)} minutiae paired"])
     if detector:
@@ -81,9 +81,9 @@ def _draw_pair(
 
 
 def _checked(path: Path, kind: Kind, images: list[Path]) -> Output:
-    if path.suffix.lower() != ".png":
+    output = claimed(Output(path, kind))
+    if output.is_file and path.suffix.lower() != ".png":
         raise SetupError(f"the picture is a PNG; give {path} the ending .png")
-    output = Output(path, kind)
     check_apart([output], images)
     check_outputs(output)
     return output

@@ -7,20 +7,24 @@ from pathlib import Path
 from fplive.errors import SetupError
 from fplive.files import name_of, same_file
 from fplive.kinds import CSV_TABLE, LATEX_TABLE, PLOT
-from fplive.outputs import Output, check_apart, check_outputs, write_whole
+from fplive.outputs import Output, check_distinct, check_outputs, write_together
 from fplive.reports.tables import Table
 
 EXPORT_OPTIONS = ("--tables", "--plots", "--plot-format")
 
 
 class Exports:
-    """Takes the names of all that may be written, so that they can be checked before the work."""
+    """Takes the names of all that may be written, so that they can be checked before the work.
+
+    What is added waits for `save`, which replaces it all together.
+    """
 
     def __init__(self, options: Namespace, tables: Iterable[str], plots: Iterable[str]) -> None:
         if options.plot_format and not options.plots:
             raise SetupError("--plot-format is that of the plots' files; add --plots DIR")
         self.format: str = options.plot_format or "png"
         self._folders: list[Path] = list(filter(None, (options.tables, options.plots)))
+        self._contents: dict[Output, bytes] = {}
         self._tables = {
             name: (
                 Output(options.tables / f"{name}.csv", CSV_TABLE),
@@ -40,20 +44,25 @@ class Exports:
     def check(self, *others: Output | None, folder: Path | None = None) -> None:
         """Checks the command's other outputs with these, and makes the folders."""
         outputs = *others, *self.outputs
-        for index, output in enumerate(outputs):  # first, so that a wrong call makes no folder
-            check_apart(outputs[:index], [output], "another output")
+        check_distinct(outputs)  # first, so that a wrong call makes no folder
         for each in filter(None, (*self._folders, folder)):
             check_outputs(folder=each)
         check_outputs(*outputs)
 
-    def write_tables(self, tables: Iterable[Table]) -> None:
+    def add(self, output: Output, content: bytes) -> None:
+        self._contents[output] = content
+
+    def add_tables(self, tables: Iterable[Table]) -> None:
         for table in tables if self._tables else ():
             sheet, latex = self._tables[table.name]
-            write_whole(sheet, table.csv())
-            write_whole(latex, table.latex())
+            self.add(sheet, table.csv())
+            self.add(latex, table.latex())
 
-    def write_plot(self, name: str, picture: bytes) -> None:
-        write_whole(self._plots[name], picture)
+    def add_plot(self, name: str, picture: bytes) -> None:
+        self.add(self._plots[name], picture)
+
+    def save(self) -> None:
+        write_together(self._contents)
 
 
 def data_title(data: Path, test: Path | None) -> str:

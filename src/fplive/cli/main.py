@@ -16,6 +16,7 @@ from fplive.cli.options import Parser, say
 from fplive.errors import SetupError
 from fplive.files import PACKAGE
 from fplive.inputs.text import warm_up
+from fplive.outputs import replaced
 
 WRONG_CALL = 2
 INTERRUPTED = 130
@@ -32,13 +33,19 @@ def main() -> int:
     except OSError as error:
         _fail(WRONG_CALL, f"{error.filename or 'cannot finish'}: {error.strerror or error}")
     except KeyboardInterrupt:
-        _fail(INTERRUPTED, "interrupted; earlier files are as they were")
+        _fail(INTERRUPTED, f"interrupted; {_what_was_written()}")
     if (split_command(sys.argv[1:])[0] or "score") in LIST_COMMANDS:
         # Their files are closed, and unloading the libraries takes as long as scoring two images.
         for stream in filter(None, (sys.stdout, sys.stderr)):
             stream.flush()
         os._exit(0)
     return 0
+
+
+def _what_was_written() -> str:
+    if not replaced:
+        return "earlier files are as they were"
+    return f"these were finished and replaced: {', '.join(map(str, replaced))}"
 
 
 def _fail(status: int, message: str) -> NoReturn:

@@ -13,7 +13,7 @@ from fplive.errors import SetupError
 from fplive.files import is_link_loop
 from fplive.kinds import Kind
 from fplive.limits import MAX_NUMBER
-from fplive.outputs import Output
+from fplive.outputs import STANDARD_STREAM, Output
 from fplive.reports.names import printable
 
 DATA_HELP = "a dataset folder as LivDet ships it, or a CSV of path,label"
@@ -62,12 +62,21 @@ class Parser(argparse.ArgumentParser):
 def checked_path(text: str) -> Path:
     if is_link_loop(text):
         raise SetupError(f"{text} leads into a loop of symbolic links; mend or remove the link")
+    if text != "-" and Path(text) == STANDARD_STREAM:  # pathlib would drop the ./ of ./-
+        return STANDARD_STREAM.absolute()
     return Path(text)
+
+
+def claimed(output: Output) -> Output:
+    """Standard output then holds that output alone, and what would be shown goes beside errors."""
+    if not output.is_file:
+        sys.stdout = sys.stderr
+    return output
 
 
 def output_of(kind: Kind) -> Callable[[str], Output]:
     """The `type` of an argument that names an output."""
-    return lambda text: Output(checked_path(text), kind)
+    return lambda text: claimed(Output(checked_path(text), kind))
 
 
 def whole_number(least: int, most: int = MAX_NUMBER) -> Callable[[str], int]:
@@ -101,6 +110,12 @@ SHARED: dict[str, dict[str, Any]] = {
         "type": Path,
         "metavar": "DIR",
         "help": "where a list's or CSV's relative paths start (default: here, or its own folder)",
+    },
+    "--skip": {
+        "action": "append",
+        "default": [],
+        "metavar": "FOLDER",
+        "help": "leave out a dataset's folder that is neither live nor fake; may be repeated",
     },
     "--seed": {
         "type": whole_number(0),

@@ -11,7 +11,7 @@ from fplive.cli.options import Parser, output_of, show
 from fplive.files import name_of
 from fplive.inputs.competition import DatasetFiles, find_datasets, find_entries
 from fplive.kinds import CSV_TABLE, RANKING, RANKING_PAGE
-from fplive.outputs import Output, check_apart, write_whole
+from fplive.outputs import Output, check_apart
 from fplive.reports.leaderboard import (
     RANKING_TABLES,
     ranking_sheet,
@@ -44,7 +44,7 @@ def configure(parser: Parser) -> None:
         help="write a self-contained page, with the DET curves",
     )
     parser.add_json(RANKING)
-    parser.add_shared(*EXPORT_OPTIONS, "--encoding")
+    parser.add_shared(*EXPORT_OPTIONS, "--encoding", "--skip")
     parser.set_defaults(paths_from=None)
 
 
@@ -61,19 +61,20 @@ def run(options: Namespace) -> None:
     ranking = rank(options.title or name_of(options.datasets), exams, entries, notes + entry_notes)
     tables = ranking_tables(ranking)
     show(summary_lines(ranking_verdict(ranking), ranking.notes, *tables))
-    exports.write_tables(tables)
+    exports.add_tables(tables)
     if options.json:
-        write_whole(options.json, ranking_record(ranking))
+        exports.add(options.json, ranking_record(ranking))
     if options.csv:
-        write_whole(options.csv, ranking_sheet(ranking).csv())
+        exports.add(options.csv, ranking_sheet(ranking).csv())
     if options.report:
         from fplive.reports.page import ranking_page
 
-        write_whole(options.report, ranking_page(ranking))
+        exports.add(options.report, ranking_page(ranking))
     if options.plots:
         from fplive.reports.det_plots import ranking_plot
 
-        exports.write_plot("det", ranking_plot(ranking, exports.format))
+        exports.add_plot("det", ranking_plot(ranking, exports.format))
+    exports.save()
 
 
 def _exam(files: DatasetFiles, options: Namespace, outputs: tuple[Output | None, ...]) -> Exam:

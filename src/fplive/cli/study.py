@@ -12,7 +12,6 @@ from fplive.descriptors.banks import Banks
 from fplive.descriptors.channel import require_one_channel
 from fplive.inputs.datasets import Dataset
 from fplive.kinds import STUDY
-from fplive.outputs import write_whole
 from fplive.reports.comparison_tables import STUDY_TABLES, study_tables
 from fplive.reports.records import study_record
 from fplive.reports.study_plots import study_plot
@@ -48,6 +47,7 @@ def configure(parser: Parser) -> None:
         "--jobs",
         "--encoding",
         "--paths-from",
+        "--skip",
     )
 
 
@@ -73,10 +73,11 @@ def run(options: Namespace) -> None:
         studies[spec] = run_study(sampler.recipe.only_head(), users, probes, options.seed)
         show(study_lines(spec, studies[spec]))
         if options.plots:
-            exports.write_plot(plots[spec], study_plot(spec, studies[spec], title, exports.format))
-    exports.write_tables(study_tables(studies, title))
+            exports.add_plot(plots[spec], study_plot(spec, studies[spec], title, exports.format))
+    exports.add_tables(study_tables(studies, title))
     if options.json:
-        write_whole(options.json, study_record(studies))
+        exports.add(options.json, study_record(studies))
+    exports.save()
 
 
 def _population(sampler: Sampler, dataset: Dataset) -> Population:

@@ -77,7 +77,7 @@ def configure(parser: Parser) -> None:
         help="put 50 where this many fakes are accepted",
     )
     parser.add_shared(
-        "--whole-frame", "--filters", "--seed", "--jobs", "--encoding", "--paths-from"
+        "--whole-frame", "--filters", "--seed", "--jobs", "--encoding", "--paths-from", "--skip"
     )
 
 

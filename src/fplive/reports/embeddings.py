@@ -10,7 +10,7 @@ import numpy as np
 
 from fplive.detector.embedding import LENGTH
 from fplive.errors import SetupError
-from fplive.kinds import Kind, every_line, starting
+from fplive.kinds import COLUMN, Kind, every_line, starting
 
 BLOCK = 4096  # rows that are held before they are written
 VALUE = np.dtype("<f4")
@@ -24,7 +24,13 @@ NAME = "file of embeddings"
 
 
 class TextRows:
-    kind = Kind(NAME, every_line(rb"%b(?: %b){%d}" % (NUMBER, NUMBER, LENGTH - 1)), private=True)
+    kind = Kind(
+        NAME,
+        every_line(rb"%b(?:[ ,\t]%b){%d}" % (NUMBER, NUMBER, LENGTH - 1)),
+        COLUMN,
+        private=True,
+    )
+    separator = " "
 
     def __init__(self, file: IO[bytes], count: int) -> None:
         self._file, self._count = file, count
@@ -53,12 +59,23 @@ class TextRows:
         """Writes what stands before the rows."""
 
     def _write(self, rows: np.ndarray) -> None:
-        np.savetxt(self._file, rows, "%.8e", newline=os.linesep)  # nine digits hold a float32
+        np.savetxt(self._file, rows, "%.8e", self.separator, os.linesep)  # holds a float32
+
+
+class CsvRows(TextRows):
+    separator = ","
+
+
+class TsvRows(TextRows):
+    separator = "\t"
 
 
 class NumPyRows(TextRows):
     kind = Kind(
-        NAME, starting(rb"\x93NUMPY.{4}\{'descr': '<f4'[^}]*\(\d+, %d\)" % LENGTH), private=True
+        NAME,
+        starting(rb"\x93NUMPY.{4}\{'descr': '<f4'[^}]*\(\d+, %d\)" % LENGTH),
+        (".npy",),
+        private=True,
     )
 
     def _begin(self) -> None:
@@ -72,7 +89,7 @@ class NumPyRows(TextRows):
 class MatlabRows(TextRows):
     """SciPy would write it, but would add half to the executable's size."""
 
-    kind = Kind(NAME, starting(MAT_TITLE), private=True)
+    kind = Kind(NAME, starting(MAT_TITLE), (".mat",), private=True)
 
     def _begin(self) -> None:
         size = self._count * LENGTH * VALUE.itemsize
@@ -96,4 +113,5 @@ def _element(kind: int, content: bytes) -> bytes:
 
 
 def writer_for(path: Path) -> type[TextRows]:
-    return {".npy": NumPyRows, ".mat": MatlabRows}.get(path.suffix.lower(), TextRows)
+    writers = {".npy": NumPyRows, ".mat": MatlabRows, ".csv": CsvRows, ".tsv": TsvRows}
+    return writers.get(path.suffix.lower(), TextRows)

@@ -1,7 +1,6 @@
 """Writes features to an .npz file, holding only one image's rows in memory."""
 
 import shutil
-import tempfile
 import zipfile
 from collections.abc import Iterable
 
@@ -16,7 +15,7 @@ def write_features(
 ) -> None:
     """`features`, `ok` and `image` have an entry for each row, and `paths` for each image."""
     paths, counts, succeeded = [], [], []
-    with replacing(output) as (file,), tempfile.TemporaryFile(dir=output.target.parent) as values:
+    with replacing(output) as (file,), output.scratch() as values:
         for written, rows in described:
             paths.append(written)
             succeeded.append(rows is not None)

@@ -17,7 +17,7 @@ def pair_lists(pairs: Sequence[Pair], folder: Path) -> dict[Output, bytes]:
     lists = {}
     for name, items in sides.items():
         content = "".join(map(_line, items)).encode()
-        kind = Kind("list of the same pairs", exactly(content))
+        kind = Kind("list of the same pairs", exactly(content), (".txt",))
         lists[Output(folder / f"{name}.txt", kind)] = content
     return lists
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -74,12 +74,26 @@ def test_it_saves_the_bundle_that_train_would(tmp_path, training_set, models, li
 )
 def test_numpys_scalars_give_a_bundle_that_the_commands_can_name(tmp_path, parameters):
     classifier = LivenessClassifier("lbp", **parameters)
-    classifier.fit(IMAGES, LIVE | classifier.live_only)
+    classifier.fit(IMAGES, LIVE | classifier.live_only, range(20))
     classifier.save(tmp_path / "own.fplive", dataset=0)
     assert Detector(0, tmp_path).card.seed == classifier.bundle_.card.seed
     for dataset in (-1, 2**31):
         with pytest.raises(ValueError, match="whole number from 0"):
             classifier.save(tmp_path / "own.fplive", dataset)
+
+
+def test_saving_keeps_another_datasets_bundle(tmp_path):
+    with pytest.warns(DataConversionWarning):
+        classifier = LivenessClassifier("lbp").fit(IMAGES, LIVE[:, None])
+    classifier.save(tmp_path / "dataset-2.fplive")
+    classifier.save(tmp_path / "scanner.fplive", 3)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert [Detector(path).card.dataset for path in sorted(before)] == [2, 3]
+    with pytest.raises(SetupError, match="would hold dataset 1"):
+        classifier.save(tmp_path / "dataset-2.fplive", 1)
+    with pytest.raises(SetupError, match="would be lost: it holds dataset 3"):
+        classifier.save(tmp_path / "scanner.fplive")
+    assert before == {path: path.read_bytes() for path in tmp_path.iterdir()}
 
 
 def test_it_works_in_a_grouped_search():

@@ -2,6 +2,8 @@
 
 import operator
 import os
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -113,7 +115,20 @@ def save_into(folder: Path, bundle: Bundle, *, force: bool) -> Path:
     return path
 
 
+def number_in_name(path: Path) -> int | None:
+    named = re.match(r"dataset[-_ ]?(\d+)", path.name, re.IGNORECASE)
+    return int(named[1]) if named else None
+
+
 def save_checked(bundle: Bundle, path: Path) -> None:
-    """Raises `SetupError` where the file cannot be written, or another kind of file would go."""
+    """Raises `SetupError` unless the file is new, or holds a bundle for the same dataset."""
     check_outputs(Output(path, BUNDLE))
+    card = bundle.card
+    if number_in_name(path) not in (None, card.dataset):
+        raise SetupError(f"{path} would hold dataset {card.dataset}; name another file or dataset")
+    earlier = None
+    with suppress(SetupError):  # it is absent or damaged
+        earlier = load_bundle(path).card
+    if earlier and (earlier.dataset, earlier.user_specific) != (card.dataset, card.user_specific):
+        raise SetupError(f"{path} would be lost: it holds {earlier}; name another file")
     save_bundle(bundle, path)

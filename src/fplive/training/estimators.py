@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, check_random_state
+from sklearn.utils.validation import check_is_fitted, check_random_state, column_or_1d
 
 from fplive.arrays import Array, Floats
 from fplive.descriptors.banks import Banks
@@ -17,7 +17,7 @@ from fplive.descriptors.channel import Channel
 from fplive.descriptors.registry import DEFAULT_SPEC
 from fplive.detector.classifier import DECISION_POINT
 from fplive.detector.extraction import describe_all
-from fplive.detector.store import save_checked
+from fplive.detector.store import number_in_name, save_checked
 from fplive.errors import CannotJudgeError
 from fplive.inputs.datasets import labelled_items
 from fplive.inputs.images import Source, queued_each, require_many, snapshot
@@ -107,12 +107,18 @@ class LivenessClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def save(
         self,
         path: str | os.PathLike[str],
-        dataset: int = 1,
+        dataset: int | None = None,
         sensor: str = UNNAMED_SENSOR,
         source: str | None = None,
     ) -> None:
-        """Writes the bundle, as a `.fplive` file. It replaces a bundle, but no other file."""
+        """Writes the bundle. It replaces a bundle for the same dataset, but no other file.
+
+        The number is by default that in a name such as `dataset-2.fplive`, or else 1.
+        """
         check_is_fitted(self)
+        if dataset is None:
+            named = number_in_name(Path(path))
+            dataset = 1 if named is None else named
         card = replace(self.bundle_.card, dataset=_number("dataset", dataset), sensor=str(sensor))
         card = replace(card, training_data=str(source or card.training_data))
         save_checked(replace(self.bundle_, card=card), Path(path))
@@ -196,7 +202,9 @@ def _images(given: Iterable[Source]) -> Iterable[Source]:
 
 
 def _checked_labels(y: Iterable[object] | None) -> Array:
-    labels = np.array(y if y is None else list(y))
+    labels = np.array(y if y is None or hasattr(y, "shape") else list(y))
+    if labels.shape[1:] == (1,):
+        labels = column_or_1d(labels, warn=True)
     if labels.ndim != 1 or labels.dtype.kind not in "biuf" or not np.isin(labels, (0, 1)).all():
         raise ValueError("y must be True or 1 for each live image, and False or 0 for each fake")
     return labels

@@ -16,6 +16,14 @@ def training_set(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def twenty_fingers(tmp_path_factory):
+    """Enough for live-only training."""
+    folder = tmp_path_factory.mktemp("twenty")
+    write_dataset(folder, range(101, 121), captures=2)
+    return folder
+
+
+@pytest.fixture(scope="session")
 def test_set(tmp_path_factory):
     folder = tmp_path_factory.mktemp("test")
     write_dataset(folder, range(21, 25), captures=2)

@@ -28,11 +28,11 @@ def softer(image):
 
 
 def test_a_live_only_bundle_speaks_every_form_and_admits_what_it_lacks(
-    tmp_path, training_set, live, fake
+    tmp_path, twenty_fingers, live, fake
 ):
-    shutil.copytree(training_set / "Live", tmp_path / "data" / "Live")
+    shutil.copytree(twenty_fingers / "Live", tmp_path / "data" / "Live")
     arguments = "train", "data", "--dataset", 5
-    assert "30 live and 0 fake are in data; --live-only" in refusal(*arguments, cwd=tmp_path)
+    assert "40 live and 0 fake are in data; --live-only" in refusal(*arguments, cwd=tmp_path)
     assert "needs real fakes" in refusal(
         *arguments, "--live-only", "--target-ferrfake", 1, cwd=tmp_path
     )
@@ -48,10 +48,10 @@ def test_a_live_only_bundle_speaks_every_form_and_admits_what_it_lacks(
     assert [bool(detector.verify(live, probe)) for probe in (live, fake)] == [True, False]
 
 
-def test_real_fakes_only_check_a_live_only_model(tmp_path, training_set):
+def test_real_fakes_only_check_a_live_only_model(tmp_path, twenty_fingers):
     options = "--dataset", 1, "--live-only", "--no-borrowing", "--descriptor", "lbp"
-    summary = liveness("train", training_set, *options, cwd=tmp_path).stdout
-    assert re.search(r"played no part.* \d+ of 30", summary)
+    summary = liveness("train", twenty_fingers, *options, cwd=tmp_path).stdout
+    assert re.search(r"played no part.* \d+ of 40", summary)
     assert "borrows" not in summary
     assert Store.open(tmp_path / "my-models").find(1).card.fake_images == 0
 
@@ -74,8 +74,8 @@ def test_a_threshold_from_few_people_keeps_its_share_on_new_ones(share):
     assert share / 10 < np.mean(rejected) <= share
 
 
-def test_one_persons_fingers_give_a_model_that_still_stops_fakes(training_set, fake):
-    items = [replace(item, subject="me") for item in read_dataset(training_set).items]
+def test_one_persons_fingers_give_a_model_that_still_stops_fakes(twenty_fingers, fake):
+    items = [replace(item, subject="me") for item in read_dataset(twenty_fingers).items]
     trained = Job(LIVE_ONLY).run(items)
     fingers = np.array([sample.item.finger for sample in trained.samples.usable])
     assert not any(set(fingers[held]) & set(fingers[~held]) for held in trained.folds.held_out)
@@ -86,8 +86,22 @@ def test_one_persons_fingers_give_a_model_that_still_stops_fakes(training_set, f
 
 
 def test_copies_of_one_print_are_not_enough(live):
-    with pytest.raises(SetupError, match="but 1 are usable and different"):
-        Job(LIVE_ONLY).run(labelled_items([live] * 15, True, range(15)))
+    with pytest.raises(SetupError, match="of 1 are usable and different"):
+        Job(LIVE_ONLY).run(labelled_items([live] * 20, True, range(20)))
+
+
+@pytest.mark.parametrize(
+    "name", ["{finger}_{capture}", "scan{number}", "{number}", "IMG_{number:04}"]
+)
+def test_five_fingers_give_no_live_only_model(tmp_path, name):
+    (tmp_path / "data" / "Live").mkdir(parents=True)
+    for number, (finger, capture) in enumerate(np.ndindex(5, 5)):
+        stem = name.format(finger=finger, capture=capture, number=number)
+        image = Image.fromarray(synthetic_print(finger, capture, True))
+        image.save(tmp_path / "data" / "Live" / f"{stem}.png")
+    said = refusal("train", "data", "--dataset", 2, "--live-only", cwd=tmp_path)
+    assert "capture 15 more fingers" in said
+    assert not (tmp_path / "my-models").exists()
 
 
 @pytest.fixture

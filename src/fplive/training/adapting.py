@@ -24,11 +24,11 @@ from fplive.training.building import glass_level, seen_in
 from fplive.training.correcting import fit_correction
 from fplive.training.folds import make_folds
 from fplive.training.recentring import recentred
+from fplive.training.trainer import PRINTS_A_FINGER
 
 MIN_PRINTS = 15
 MIN_FINGERS = 3
 MOST_PRINTS = 200  # more tell nothing new of a unit
-PRINTS_A_FINGER = 5  # assumed where the names do not say
 # Beyond these, the prints are another kind of sensor's.
 MOST_PERIOD_RATIO = 1.4
 MOST_GLASS_DIFFERENCE = 60  # grey levels
@@ -49,7 +49,7 @@ class Adaptation:
     left_out: list[tuple[Item, CannotJudgeError]]
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the bundle. It replaces an earlier bundle, but no other file."""
+        """Writes the bundle. It replaces a bundle for the same dataset, but no other file."""
         save_checked(self.bundle, Path(path))
 
 
@@ -142,7 +142,7 @@ def _usable(
     if len(found) < MIN_PRINTS:
         raise SetupError(
             f"adapting needs {MIN_PRINTS} different live prints, but {len(found)} are usable; "
-            f"capture more. With some dozens, you can also {INSTEAD}"
+            f"capture more. With 20 fingers, you can also {INSTEAD}"
         )
     return [item for item, _ in found.values()], [image for _, image in found.values()], left_out
 
@@ -154,7 +154,7 @@ def _finger_numbers(items: Sequence[Item]) -> Ints:
     if len(set(names)) < MIN_FINGERS:
         raise SetupError(
             f"adapting needs prints of {MIN_FINGERS} fingers, to tell the unit from the finger, "
-            f"but these are of {len(set(names))}; capture more. With some dozens, you can also "
+            f"but these are of {len(set(names))}; capture more. With 20 fingers, you can also "
             f"{INSTEAD}"
         )
     return np.unique(np.array(names), return_inverse=True)[1]

@@ -1,5 +1,6 @@
 """From samples to a model, with an honest estimate of its error."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -31,7 +32,8 @@ from fplive.training.samples import Samples
 from fplive.training.thresholds import HeldOut, with_live_only_thresholds, with_thresholds
 
 MIN_PER_CLASS = 5
-MIN_LIVE_ONLY = 15
+MIN_LIVE_ONLY_FINGERS = 20  # with fewer, most fakes pass; see docs/new-scanner.md
+PRINTS_A_FINGER = 5  # assumed where the names do not say
 MOST_FITS_AT_ONCE = 2  # on large sets, where each fit holds its own copy of the features
 LARGE_SET = 10_000_000  # feature values
 
@@ -79,10 +81,18 @@ def require_both_classes(items: Sequence[Item], state: str) -> None:
 def require_enough(items: Sequence[Item], state: str, *, live_only: bool) -> None:
     if not live_only:
         require_both_classes(items, state)
-    elif (live := sum(item.live for item in items)) < MIN_LIVE_ONLY:
+    elif (fingers := _count_live_fingers(items)) < MIN_LIVE_ONLY_FINGERS:
         raise SetupError(
-            f"training without fakes needs at least {MIN_LIVE_ONLY} live images, but {live} {state}"
+            f"training without fakes needs {MIN_LIVE_ONLY_FINGERS} fingers, or it lets fakes in, "
+            f"but live prints of {fingers} {state}; capture {MIN_LIVE_ONLY_FINGERS - fingers} more "
+            f"fingers, about {PRINTS_A_FINGER} prints of each, named as PERSON_FINGER_CAPTURE.png"
         )
+
+
+def _count_live_fingers(items: Sequence[Item]) -> int:
+    prints = Counter(item.finger for item in items if item.live)
+    unnamed = prints.pop(None, 0)
+    return len(prints) + unnamed // PRINTS_A_FINGER
 
 
 def train(

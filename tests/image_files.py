@@ -26,11 +26,28 @@ def tiff(pixels, **options):
 
 def png(width, height, bits, colour, compressed, interlaced=False, **chunks):
     header = struct.pack(">IIBBxx?", width, height, bits, colour, interlaced)
-    data = b"\x89PNG\r\n\x1a\n"
-    for kind, body in {"IHDR": header, **chunks, "IDAT": compressed, "IEND": b""}.items():
-        named = kind.encode() + body
-        data += len(body).to_bytes(4) + named + zlib.crc32(named).to_bytes(4)
-    return data
+    chunks = {"IHDR": header, **chunks, "IDAT": compressed, "IEND": b""}
+    return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, chunks, chunks.values()))
+
+
+def chunk(kind, body):
+    named = kind.encode() + body
+    return len(body).to_bytes(4) + named + zlib.crc32(named).to_bytes(4)
+
+
+def netpbm(pixels, white):
+    header = f"P{5 if pixels.ndim == 2 else 6} {pixels.shape[1]} {len(pixels)}\n{white}\n"
+    return header.encode() + pixels.astype(">u2").tobytes()
+
+
+def packed_tiff(pixels, depth, photometric=1, orientation=1):
+    strip = b"".join(bit_packed(row, depth) for row in pixels)
+    height, width = pixels.shape
+    tags = {256: width, 257: height, 258: depth, 259: 1, 262: photometric, 273: 8}
+    tags |= {274: orientation, 277: 1, 278: height, 279: len(strip)}
+    entries = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
+    header = b"II*\0" + struct.pack("<I", 8 + len(strip))
+    return header + strip + struct.pack("<H", len(tags)) + entries + bytes(4)
 
 
 def unfiltered(pixels):
@@ -47,6 +64,22 @@ def finger_record(views, shape, depth=8, compression=0, positions=None, ansi=Fal
     fingers, resolutions = len(set(positions)), [500] * 4
     rest += struct.pack(">HHBB4HBBH", 0, 31, fingers, 1, *resolutions, depth, compression, 0)
     return b"FIR\x00010\x00" + (14 + len(rest) + len(blocks)).to_bytes(6) + rest + blocks
+
+
+def finger_record_2011(
+    views, shape, depth=8, compression=0, positions=None, qualities=1, certificates=None, extra=b""
+):
+    positions = positions or [2] * len(views)
+    blocks = b""
+    for number, (view, position) in enumerate(zip(views, positions, strict=True)):
+        block = bytes(14) + bytes([qualities]) + b"\x50\0\x0f\0\x0f" * qualities
+        if certificates is not None:
+            block += bytes([certificates]) + b"\0\x40\2" * certificates
+        header = position, number, 1, *[500] * 4, depth, compression, 0, *shape[::-1], len(view)
+        block += struct.pack(">3B4H3BHHI", *header) + view + extra
+        blocks += (4 + len(block)).to_bytes(4) + block
+    header = 16 + len(blocks), len(views), certificates is not None, len(set(positions))
+    return b"FIR\x00020\x00" + struct.pack(">IH?B", *header) + blocks
 
 
 def bit_packed(pixels, depth):
@@ -77,6 +110,8 @@ def every_format(grey):
         "jp2": lambda: saved(grey, "JPEG2000"),
         "tiled codestream": lambda: saved(grey, "JPEG2000", no_jp2=True, tile_size=(64, 64)),
         "pgm": lambda: saved(grey, "PPM"),
+        "deep pgm": lambda: netpbm(deep[..., 0] >> 6, 1023),
+        "2011 record": lambda: finger_record_2011([grey.tobytes()], grey.shape, certificates=1),
         "wsq": lambda: saved(grey, "WSQ"),
         "record": lambda: finger_record([grey.tobytes()], grey.shape),
         "packed record": lambda: finger_record([bit_packed(grey >> 1, 7)], grey.shape, 7, 1),

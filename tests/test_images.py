@@ -1,3 +1,4 @@
+import base64
 import io
 import itertools
 import os
@@ -11,12 +12,24 @@ import cv2
 import numpy as np
 import pytest
 from helpers import BIOMETRIKA, SHARED, needs_shared
-from image_files import bit_packed, every_format, finger_record, png, saved, tiff, unfiltered
+from image_files import (
+    bit_packed,
+    chunk,
+    every_format,
+    finger_record,
+    finger_record_2011,
+    netpbm,
+    packed_tiff,
+    png,
+    saved,
+    tiff,
+    unfiltered,
+)
 from PIL import Image, ImageFile
 
 from fplive import Detector, limits
 from fplive.errors import CannotJudgeError, Cause
-from fplive.inputs.images import load_grey, require_many, snapshot
+from fplive.inputs.images import SUFFIXES, load_grey, queued, require_many, snapshot
 from fplive.synthetic import synthetic_print
 
 GREY = synthetic_print(1, 1, live=True)
@@ -240,7 +253,7 @@ def test_values_that_are_no_grey_levels(pixels):
     assert refused(pixels) == "its values are not grey levels"
 
 
-@pytest.mark.parametrize("alpha", [0, 255, 4095, 65535])
+@pytest.mark.parametrize("alpha", [0, 255, 1023, 4095, 16383, 65535])
 def test_alpha_has_a_depth_of_its_own_and_is_unused_if_zero(alpha):
     pixels = np.dstack([DEEP << 4, np.full_like(DEEP, alpha)])
     pixels[5, 5, 1] = 65535
@@ -329,11 +342,156 @@ def test_finger_records_with_more_than_one_image_or_of_another_kind():
     assert_is_the_print(record)
     assert "truncated" in refused(record[:-1])
     assert "several fingers" in refused(finger_record(views, GREY.shape, positions=[2, 3]))
-    assert "19794-4:2011" in refused(record.replace(b"010", b"020", 1))
+    for version in (b"020", b"030"):
+        assert "version" in refused(record.replace(b"010", version, 1))
     assert "compression 9" in refused(finger_record(views, GREY.shape, 8, 9))
     assert "bytes for" in refused(finger_record([views[0][1:]], GREY.shape))
     refused(finger_record([record], GREY.shape, 8, 5))
     refused(finger_record(views, (9000, 9000)), Cause.TOO_LARGE)
+
+
+@pytest.mark.parametrize("certificates", [None, 0, 2])
+@pytest.mark.parametrize("qualities", [0, 1, 3])
+def test_a_2011_record_with_any_optional_blocks(qualities, certificates):
+    def record(views, **options):
+        blocks = {"qualities": qualities, "certificates": certificates, "extra": b"\0\3\0\6hi"}
+        return finger_record_2011(views, GREY.shape, **blocks, **options)
+
+    views = [GREY.tobytes(), GREY[::-1].tobytes()]
+    assert_is_the_print(record(views))
+    assert_is_the_print(record([bit_packed(DEEP << 2, 10)], depth=10, compression=1))
+    assert_is_the_print(record([FILES["jp2"]()], compression=5))
+    assert_is_the_print(record([FILES["png"]()], compression=6))
+    assert "truncated" in refused(record(views)[:-1])
+    assert "several fingers" in refused(record(views, positions=[2, 3]))
+    assert "compression 7" in refused(record(views, compression=7))
+
+
+@needs_shared
+def test_real_records_give_the_image_inside():
+    folder = SHARED / "data" / "formats" / "records"
+    for record, image in (
+        ("mosip-info_left_thumb_auth_wsq.iso", "mosip-info_left_thumb_auth.wsq"),
+        ("mosip-info_left_index_auth_jp2000.iso", "mosip-info_left_index_auth.jp2"),
+    ):
+        np.testing.assert_array_equal(load_grey(folder / record), load_grey(folder / image))
+    assert load_grey(folder / "mosip-FingerPrintLeft_Index.iso").shape == (427, 252)
+    assert {path.suffix for path in folder.iterdir()} <= SUFFIXES
+
+
+def widened(grey, depth):
+    """Shifted and scaled; at the low end of 16 bits, and at the high end."""
+    for pixels in (grey.astype(int) << (depth - 8), np.rint(grey * ((2**depth - 1) / 255))):
+        yield pixels.astype(np.uint16)
+        yield pixels.astype(np.uint16) << (16 - depth)
+
+
+def containers(pixels, depth):
+    yield from (pixels, pixels.astype(np.int32), pixels.astype(float), Image.fromarray(pixels))
+    yield from (saved(pixels, kind) for kind in ("PNG", "TIFF", "PPM", "JPEG2000"))
+    yield netpbm(np.dstack([pixels] * 3), 65535)
+    for record, stated in itertools.product((finger_record, finger_record_2011), (depth, 16)):
+        yield record([pixels.astype(">u2").tobytes()], pixels.shape, stated)
+
+
+@pytest.mark.parametrize("depth", range(9, 17))
+def test_every_depth_gives_its_8_bit_original(depth):
+    grey = GREY[60:160, 60:160]
+    for pixels in widened(grey, depth):
+        for source in containers(pixels, depth):
+            np.testing.assert_array_equal(load_grey(source), grey)
+
+
+@pytest.mark.parametrize("depth", [10, 12, 14, 16])
+@pytest.mark.parametrize("dimming", [1, 2, 3])
+def test_a_sensor_that_fills_its_low_bits(depth, dimming):
+    noise = np.random.default_rng(0).integers(1 << (depth - 8), size=GREY.shape, dtype="u2")
+    pixels = (DEEP // dimming << (depth - 8)) + noise
+    for aligned in (pixels, pixels << (16 - depth)):
+        np.testing.assert_array_equal(load_grey(aligned), GREY // dimming)
+
+
+@pytest.mark.parametrize("depth", range(12, 17))
+def test_a_very_dim_print_is_not_taken_for_a_shallower_one(depth):
+    for pixels in widened(GREY // 6, depth):
+        np.testing.assert_array_equal(load_grey(pixels), GREY // 6)
+
+
+def test_8_bits_with_gaps_between_their_levels_stay_8_bits():
+    np.testing.assert_array_equal(load_grey(DEEP & 0xFC), GREY & 0xFC)
+
+
+@pytest.mark.parametrize("depth", [10, 12, 14])
+@pytest.mark.parametrize("dimming", [1, 6])
+@pytest.mark.filterwarnings("ignore::UserWarning:PIL")
+def test_a_file_that_states_its_depth_is_believed(capfd, depth, dimming):
+    grey, white = GREY[:99, :67] // dimming, 2**depth - 1
+    pixels = (grey.astype(np.uint16) << (depth - 8)) + (np.arange(67, dtype="u2") & 3)
+    for source in (
+        netpbm(pixels, white),
+        netpbm(np.dstack([pixels] * 3), white),
+        f"P2 67 99 {white} {' '.join(map(str, pixels.ravel()))}\n".encode(),
+        packed_tiff(pixels, depth),
+        packed_tiff(white - pixels, depth, photometric=0),
+        packed_tiff(np.rot90(pixels), depth, orientation=6),
+    ):
+        np.testing.assert_array_equal(load_grey(source), grey)
+        refused(source[: len(source) // 2])
+    assert capfd.readouterr().err == ""
+
+
+@needs_shared
+@pytest.mark.parametrize("name", ["Live/10_1.png", "Fake/100_1.png"])
+@pytest.mark.parametrize("dimming", [1, 2])
+def test_a_real_print_scores_alike_at_every_depth(name, dimming):
+    detector, grey = Detector(1), load_grey(BIOMETRIKA / "validation" / name) // dimming
+    degree = detector.score(grey).degree
+    for depth in range(8 + dimming, 17):  # a dim print of 9 bits fits in 8
+        for pixels in widened(grey, depth):
+            assert detector.score(saved(pixels, "PNG")).degree == degree
+
+
+@pytest.mark.parametrize("kind", ["png", "rgb png", "palette png", "keyed png", "deep png"])
+@pytest.mark.parametrize("place", [33, -12], ids=["after the header", "before the end"])
+def test_a_png_may_lose_an_ancillary_chunk_but_not_a_critical_one(capfd, kind, place):
+    def holding(extra):
+        return data[:place] + extra + data[place:]
+
+    data = FILES[kind]()
+    for name in ("tEXt", "zTXt", "pHYs", "prVt"):
+        assert_is_the_print(holding(chunk(name, b"Title\0print")[:-4] + bytes(4)))
+    assert "critical chunk, CrIT" in refused(holding(chunk("CrIT", b"?")))
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (b"FMR\0 20\0" + bytes(200), "minutiae template"),
+        (b"FMR\x00030\0" + bytes(200), "minutiae template"),
+        (b"1.001:180\x1d1.002:0500\x1d" + bytes(200), "ANSI/NIST"),
+        (b"1.01:180\x1d1.02:0300\x1d" + bytes(200), "ANSI/NIST"),
+        (b'<?xml version="1.0"?>\n<itl:NISTBiometricInformationExchangePackage>', "ANSI/NIST"),
+        (b"FAC\x00030\0" + bytes(200), "face or an iris"),
+        (b"0\n1\n" * 500, "not PNG"),
+        (b"some words and no image " * 50, "not PNG"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_that_is_mistaken_for_an_image_is_called_by_its_name(data, words):
+    assert words in refused(data)
+
+
+@pytest.mark.parametrize("kind", ["png", "bmp", "jpeg", "2011 record"])
+def test_base64_is_called_by_its_name_as_a_file_or_in_place_of_a_path(kind):
+    data = FILES[kind]()
+    plain, wrapped = base64.b64encode(data).decode(), base64.encodebytes(data).decode()
+    urlsafe = base64.urlsafe_b64encode(data).decode()
+    for text in (plain, wrapped, urlsafe, f'"{plain}"', f"data:image/png;base64,{plain}"):
+        files = (text.encode(encoding) for encoding in ("ascii", "utf-8-sig", "utf-16"))
+        for source in (*files, text, queued(text, from_stream=False)):
+            assert "base64" in refused(source)
+    refused("no/such/" * 20, Cause.MISSING)
 
 
 class Trickle(io.RawIOBase):

@@ -1,5 +1,7 @@
 """From pixels of any depth, with colour or transparency, to 8-bit grey."""
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
@@ -7,7 +9,8 @@ from fplive import limits
 from fplive.arrays import Array, Grey, Mask
 from fplive.errors import CannotJudgeError, Cause
 
-USUAL_DEPTHS = (8, 12, 16)  # bits
+USUAL_DEPTHS = (8, 10, 12, 14, 16)  # bits
+FEWEST_LEVELS = 17  # whose spacing tells a depth; a mask or a 4-bit image has fewer
 OVERSHOOT = 0.25  # of the range: how far a filter may have pushed floats past black or white
 # ITU-R 601's weights of red, green and blue in 65536ths, as Pillow has them. OpenCV rounds them
 # otherwise, which would change the pixels that existing bundles were trained on.
@@ -92,16 +95,28 @@ def _eight_bits(pixels: Array, depth: int | None) -> Array:
     return _mend(levels.astype(np.uint8), ~((values >= 0) & (values <= white)))
 
 
-def _white(values: Array, depth: int | None, *, floats: bool) -> int:
-    """The top of the narrowest usual range that holds all but a few values."""
-    whites = [(1 << bits) - 1 for bits in (USUAL_DEPTHS if depth is None else (depth,))]
-    for white in [1, *whites] if floats else whites:
+def _white(values: Array, stated: int | None, *, floats: bool) -> int:
+    """The top of the first likely range that holds all but a few values."""
+    for depth in _likely_depths(values, stated, floats=floats):
+        white = (1 << depth) - 1
         slack = OVERSHOOT * white if floats else 1
         if _are_few(values > white + slack):
             if _are_few(np.isnan(values) | (values < -slack)):
                 return white
             break
     raise unreadable("its values are not grey levels")
+
+
+def _likely_depths(values: Array, stated: int | None, *, floats: bool) -> Iterator[int]:
+    if stated is not None and stated < 16:  # 16 bits often hold fewer
+        yield stated
+    yield from (1, 8) if floats else (8,)
+    # Brightness alone cannot tell a dim print from one of fewer bits. But 8 bits that were
+    # widened by n have levels 2**n apart.
+    levels = np.flatnonzero(np.bincount(values[(values >= 0) & (values < 1 << 16)].astype(np.intp)))
+    if len(levels) >= FEWEST_LEVELS:
+        yield min(8 + int(np.log2(np.median(np.diff(levels)))), 16)
+    yield from USUAL_DEPTHS
 
 
 def _mend(levels: Array, strays: Mask) -> Array:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import stat
 import sys
 from dataclasses import dataclass
@@ -16,6 +17,9 @@ from fplive.inputs.pixels import unreadable
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+
+BASE64_ADVICE = "it is base64 text; decode it, after any data: prefix, and give the bytes"
+BASE64_TAIL = 1000  # characters: more than any real path has without a dot or a space
 
 
 @runtime_checkable
@@ -73,8 +77,12 @@ def require_names(names: object) -> None:
 def read_path(path: str | os.PathLike[str]) -> bytes:
     try:
         status = os.stat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        raise CannotJudgeError(Cause.MISSING, "there is no such file") from None
+    except (OSError, ValueError) as error:  # Windows calls too long a name a ValueError
+        if _ends_in_base64(os.fsdecode(path)):
+            raise unreadable(BASE64_ADVICE) from None
+        if isinstance(error, FileNotFoundError | NotADirectoryError):
+            raise CannotJudgeError(Cause.MISSING, "there is no such file") from None
+        raise
     if not stat.S_ISREG(status.st_mode):  # opening a named pipe would wait for ever
         kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe or a device"
         raise unreadable(f"it is {kind}")
@@ -103,6 +111,12 @@ def _read_rest(file: BinaryFile) -> bytes:
         data += block
         _check_length(len(data))
     return bytes(data)
+
+
+def _ends_in_base64(path: str) -> bool:
+    """Its start tells nothing, since a folder may have been put before it."""
+    tail = path[-BASE64_TAIL:]
+    return len(tail) == BASE64_TAIL and bool(re.fullmatch(r'[\w+/\\=\r\n-]+"?', tail, re.ASCII))
 
 
 def _reads_text(file: BinaryFile) -> bool:

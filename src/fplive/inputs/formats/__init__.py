@@ -6,7 +6,8 @@ from fplive.inputs.pixels import unreadable
 
 SUFFIXES = frozenset(
     {".png", ".bmp", ".tif", ".tiff", ".jpg", ".jpeg", ".pgm", ".ppm", ".wsq"}
-    | {".jp2", ".j2k", ".j2c", ".jpc", ".fir"}
+    | {".jp2", ".j2k", ".j2c", ".jpc"}
+    | {".fir", ".iso", ".iso19794", ".ansi", ".ansi381"}
 )
 # Classic TIFF and BigTIFF in both byte orders, and two faulty headers that Pillow forgives.
 TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"II\0*", b"MM*\0")
@@ -21,8 +22,8 @@ def decode(data: bytes) -> Grey:
 
 
 def _decode_image(data: bytes) -> Grey:
-    if data.startswith(png.MAGIC) and (grey := png.decode_usual(data)) is not None:
-        return grey
+    if data.startswith(png.MAGIC):
+        return png.decode(data, _by_pillow)
     if data.startswith(bmp.MAGIC) and (grey := bmp.decode_usual(data)) is not None:
         return grey
     if data.startswith(jpeg2000.MAGIC):
@@ -33,6 +34,10 @@ def _decode_image(data: bytes) -> Grey:
         from fplive.inputs.formats import tiff
 
         return tiff.decode(data)
+    return _by_pillow(data)
+
+
+def _by_pillow(data: bytes) -> Grey:
     from fplive.inputs.formats import pillow
 
     return pillow.decode(data)

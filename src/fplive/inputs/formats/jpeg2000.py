@@ -41,7 +41,7 @@ def decode(data: bytes) -> Grey:
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise unreadable("the JPEG 2000 data is damaged, or of a kind that cannot be decoded")
-    return from_opencv(pixels, None if depth == 16 else depth)  # 16 bits often hold fewer
+    return from_opencv(pixels, depth)
 
 
 def _codestream(data: bytes) -> bytes:

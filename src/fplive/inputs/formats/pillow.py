@@ -1,6 +1,7 @@
 """Whatever Pillow decodes for us, as strictly with its `LOAD_TRUNCATED_IMAGES` set as without."""
 
 import io
+import re
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -13,6 +14,7 @@ from PIL.PngImagePlugin import PngImageFile
 from PIL.PpmImagePlugin import PpmImageFile
 
 from fplive.arrays import Array, Grey
+from fplive.inputs.formats import mistaken
 from fplive.inputs.pixels import check_size, from_opencv, to_grey, unreadable
 from fplive.inputs.sources import read_file
 
@@ -31,13 +33,13 @@ OUR_FORMATS = {"PNG", "BMP", "TIFF", "JPEG", "JPEG2000", "PPM", "WSQ"}  # as Pil
 def decode(data: bytes) -> Grey:
     opener = next((opener for magic, opener in OPENERS.items() if data.startswith(magic)), None)
     if opener is None:
-        raise unreadable("not PNG, BMP, TIFF, JPEG, JPEG 2000, PGM, WSQ or ISO/IEC 19794-4")
+        raise unreadable(mistaken.describe(data))
     image = opener(io.BytesIO(data))
     check_size(*image.size)
     if image.format == "JPEG":
         return _jpeg(image, data)
-    if image.format == "PPM" and image.mode == "RGB" and image.tile[0].args == ("RGB", 65535):
-        return _deep_colour(data)
+    if image.format == "PPM" and (deep := _deep_netpbm(image, data)) is not None:
+        return deep
     deep_colour = image.format == "PNG" and image.mode != "I;16" and ";16" in str(image.tile)
     load(image)  # which checks the file
     return _deep_colour(data) if deep_colour else grey(image)
@@ -63,6 +65,24 @@ def _deep_colour(data: bytes) -> Grey:
     if pixels is None:
         raise unreadable("the data is truncated or damaged")
     return from_opencv(pixels)
+
+
+def _deep_netpbm(image: ImageFile.ImageFile, data: bytes) -> Grey | None:
+    """Samples of 9 to 16 bits as they are stored, which Pillow would scale and round."""
+    codec, _, offset, args = image.tile[0]
+    if not isinstance(args, tuple) or image.mode not in ("I", "RGB"):
+        return None
+    white = args[-1]
+    if white < 256 or white & (white + 1):
+        return None
+    count = image.width * image.height * len(image.getbands())
+    if codec == "ppm_plain":
+        samples = np.array(re.sub(rb"#.*", b"", data[offset:]).split(None, count)[:count], np.int32)
+    else:
+        samples = np.frombuffer(data, ">u2", min(count, (len(data) - offset) // 2), offset)
+    if len(samples) < count:
+        raise unreadable("the file is truncated")
+    return to_grey(samples.reshape(image.height, image.width, -1), white.bit_length())
 
 
 def content(image: Image.Image) -> bytes | Array:

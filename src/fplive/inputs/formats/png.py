@@ -2,12 +2,12 @@
 
 ISA-L inflates it, in two thirds of zlib's time. OpenCV then unfilters a bare copy whose checksums
 have held, so libpng has nothing to complain of on standard error. Grey that is stored as RGB is cut
-to one colour first.
+to one colour first. Other kinds go to another decoder, as a bare copy too.
 """
 
 import struct
 import zlib
-from collections import defaultdict
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import cv2
@@ -21,6 +21,7 @@ MAGIC = b"\x89PNG\r\n\x1a\n"
 HEADER = struct.Struct(">IIBB3s")
 GREY, RGB, PALETTE, GREY_ALPHA, RGB_ALPHA = 0, 2, 3, 4, 6
 SAMPLES = {GREY: 1, RGB: 3, PALETTE: 1, GREY_ALPHA: 2, RGB_ALPHA: 4}
+PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT")  # in the order that a file has them
 PLAIN = bytes(3)
 MOST_BYTES_A_PIXEL = 9  # four samples of 16 bits, and a share of the rows' filter bytes
 
@@ -33,9 +34,8 @@ class Header(NamedTuple):
     methods: bytes  # of compression, filtering and interlacing
 
 
-def decode_usual(data: bytes) -> Grey | None:
-    """None for another kind of PNG, once its compressed data has proved whole."""
-    chunks, intact = _chunks(data)
+def decode(data: bytes, decode_unusual: Callable[[bytes], Grey]) -> Grey:
+    chunks = _chunks(data)
     header = (
         Header(*HEADER.unpack(chunks[b"IHDR"])) if len(chunks[b"IHDR"]) == HEADER.size else None
     )
@@ -45,12 +45,11 @@ def decode_usual(data: bytes) -> Grey | None:
     compressed, palette = chunks[b"IDAT"], np.frombuffer(chunks[b"PLTE"], np.uint8)
     rows = _inflate(header, compressed)
     if (
-        not intact
-        or (header.bits, header.methods) != (8, PLAIN)
-        or chunks.keys() & {b"tRNS", b"acTL"}
+        (header.bits, header.methods) != (8, PLAIN)
+        or chunks[b"tRNS"]
         or (header.colour == PALETTE and len(palette) != 3 * 256)
     ):
-        return None
+        return decode_unusual(_file(chunks))
     if header.colour == RGB:
         return _from_rgb(header, rows)
     if header.colour == PALETTE:
@@ -68,25 +67,39 @@ def _from_rgb(header: Header, rows: Array) -> Grey:
     return from_opencv(_by_opencv(header, rows))
 
 
-def _chunks(data: bytes) -> tuple[dict[bytes, bytearray], bool]:
-    """The content of each kind of chunk up to the pixels, and whether their checksums all hold."""
-    chunks: dict[bytes, bytearray] = defaultdict(bytearray)
-    view, start, intact = memoryview(data), len(MAGIC), True
+def _chunks(data: bytes) -> dict[bytes, bytearray]:
+    """The content of each kind of chunk that makes the pixels. The rest may be damaged."""
+    chunks = {kind: bytearray() for kind in PIXEL_CHUNKS}
+    view, start = memoryview(data), len(MAGIC)
     while start + 8 <= len(data):
         length, kind = struct.unpack_from(">I4s", data, start)
         end = start + 8 + length
-        if kind == b"IEND" or (b"IDAT" in chunks and not kind.isalpha()):
+        if kind == b"IEND" or (chunks[b"IDAT"] and not kind.isalpha()):
             break
         if end > len(data):
             raise unreadable("the file is truncated")
-        if kind == b"IDAT" or b"IDAT" not in chunks:
+        if not kind.isalpha():
+            raise unreadable("the PNG header is damaged")
+        if kind not in chunks:
+            if kind[:1].isupper():
+                raise unreadable(f"the PNG has an unknown critical chunk, {kind.decode()}")
+        elif kind == b"IDAT":  # the pixels have a second checksum, which inflating tests
             chunks[kind] += view[start + 8 : end]
+        elif not chunks[b"IDAT"]:
             if isal_zlib.crc32(view[start + 4 : end]) != int.from_bytes(view[end : end + 4]):
-                if kind != b"IDAT":
-                    raise unreadable("the PNG header is damaged")
-                intact = False  # the pixels have a second checksum, which may yet hold
+                raise unreadable("the PNG header is damaged")
+            chunks[kind] += view[start + 8 : end]
         start = end + 4
-    return chunks, intact
+    return chunks
+
+
+def _file(chunks: Mapping[bytes, bytes | bytearray]) -> bytes:
+    parts: list[bytes | bytearray] = [MAGIC]
+    for kind, content in {**chunks, b"IEND": b""}.items():
+        if content or kind == b"IEND":
+            checksum = isal_zlib.crc32(content, isal_zlib.crc32(kind))
+            parts += [len(content).to_bytes(4), kind, content, checksum.to_bytes(4)]
+    return b"".join(parts)
 
 
 def _inflate(header: Header, compressed: bytearray) -> Array:
@@ -104,11 +117,8 @@ def _inflate(header: Header, compressed: bytearray) -> Array:
 
 
 def _by_opencv(header: Header, rows: Array) -> Array:
-    parts, stored = [MAGIC], zlib.compress(rows.data, level=0)
-    for kind, content in ((b"IHDR", HEADER.pack(*header)), (b"IDAT", stored), (b"IEND", b"")):
-        checksum = isal_zlib.crc32(content, isal_zlib.crc32(kind))
-        parts += [len(content).to_bytes(4), kind, content, checksum.to_bytes(4)]
-    pixels = cv2.imdecode(np.frombuffer(b"".join(parts), np.uint8), cv2.IMREAD_UNCHANGED)
+    bare = _file({b"IHDR": HEADER.pack(*header), b"IDAT": zlib.compress(rows.data, level=0)})
+    pixels = cv2.imdecode(np.frombuffer(bare, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise unreadable("the PNG data is damaged")
     return pixels

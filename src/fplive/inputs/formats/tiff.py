@@ -9,6 +9,7 @@ import io
 import struct
 from collections.abc import Mapping, Sequence
 
+import cv2
 import numpy as np
 from PIL import Image, ImageOps
 from PIL.ExifTags import Base as Tag
@@ -16,13 +17,14 @@ from PIL.TiffImagePlugin import ImageFileDirectory_v2, TiffImageFile
 
 from fplive.arrays import Array, Grey
 from fplive.inputs.formats import pillow
-from fplive.inputs.pixels import check_size, to_grey, unreadable
+from fplive.inputs.pixels import check_size, from_opencv, to_grey, unreadable
 
 WHITE_IS_ZERO, BLACK_IS_ZERO, RGB = 0, 1, 2  # PhotometricInterpretation
 UNSPECIFIED, PREMULTIPLIED = 0, 1  # ExtraSamples
 UNSIGNED = 1  # SampleFormat
 SEPARATE_PLANES = 2  # PlanarConfiguration
 DIFFERENCES = 2  # Predictor
+PACKED_DEPTHS = ({10}, {12}, {14})  # BitsPerSample
 LONG = 4  # a field's type
 # libtiff has already put these big-endian samples in the machine's order; Pillow would swap again.
 NATIVE_ORDER = {"F;32BF": "F;32NF", "I;32BS": "I;32NS", "I;16BS": "I;16NS"}
@@ -35,6 +37,8 @@ def decode(data: bytes) -> Grey:
     try:
         if _has_deep_samples(tags):
             grey = _deep_samples(data, tags)
+        elif set(tags.get(Tag.BitsPerSample, ())) in PACKED_DEPTHS:
+            grey = _packed_samples(data, tags)
         else:
             image = _load(data)
             grey = pillow.grey(image)
@@ -70,6 +74,14 @@ def _load(data: bytes) -> Image.Image:
         image.tile = [tile._replace(args=(NATIVE_ORDER.get(packing, packing), *others))]
     pillow.load(image)
     return image
+
+
+def _packed_samples(data: bytes, tags: ImageFileDirectory_v2) -> Grey:
+    """Pillow lacks most of these. OpenCV moves them to the top of 16 bits."""
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None:
+        raise ValueError("OpenCV cannot decode it")
+    return from_opencv((pixels >> 8).astype(np.uint8))
 
 
 def _has_deep_samples(tags: ImageFileDirectory_v2) -> bool:

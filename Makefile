@@ -3,9 +3,10 @@ BIN := .venv/bin
 # The Biometrika folder with train/ and validation/, for `model`, `bench` and `ablation`.
 BIOMETRIKA ?= ../shared/data/biometrika
 DATA ?= $(BIOMETRIKA)/train
+OLDEST := build/oldest
 PACK = $(if $(MODELS),--models "$(MODELS)")
 
-.PHONY: demo test test-install test-exe fuzz lint filters model exe binary bench ablation
+.PHONY: demo test test-oldest test-install test-exe fuzz lint filters model exe binary bench ablation
 
 demo: .venv/installed
 	$(BIN)/python -m fplive.synthetic demo
@@ -18,6 +19,9 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto
+
+test-oldest: $(OLDEST)/installed
+	$(OLDEST)/bin/pytest tests/test_stored.py
 
 test-install: .venv/installed-dev
 	$(BIN)/pytest -m install
@@ -64,4 +68,13 @@ ablation: .venv/installed
 
 .venv/installed-dev: requirements-dev.txt .venv/installed
 	$(BIN)/pip install --quiet -r requirements-dev.txt
+	touch $@
+
+# Each dependency's floor becomes a pin, so a floor must name a release.
+$(OLDEST)/installed: pyproject.toml requirements-dev.txt
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(PYTHON) -c 'import sys, tomllib; print(*tomllib.load(sys.stdin.buffer)["project"]["dependencies"], sep="\n")' \
+		< pyproject.toml > $(OLDEST)/floors.txt
+	$(OLDEST)/bin/pip install --quiet --no-compile -e . $$(sed 's/>=/==/' $(OLDEST)/floors.txt) \
+		$$(grep '^pytest==' requirements-dev.txt)
 	touch $@

@@ -85,12 +85,11 @@ def test_a_refused_fake_is_not_a_detected_one():
     lines = summary(live=[90] * 100, latex=[10] * 77 + [90] * 23, glue=[None] * 9 + [90])
     assert lines[0].startswith("Strict ACE 15.0% (95% interval ")
     assert lines[1:5] == [
-        "Of 100 live prints, it rejects none and gives no score for none.",
+        "Of 100 live prints, it rejects none.",
         "Of 110 fakes, it accepts 24 (21.8%) and gives no score for 9 (8.2%).",
-        "The worst material is glue: of 10 fakes, it detects 0, accepts 1 (10.0%) and gives no "
-        "score for 9 (90.0%).",
-        "The one that passes most often is latex: of 100 fakes, it detects 77, accepts 23 (23.0%) "
-        "and gives no score for none.",
+        "The worst material is glue: of 10 fakes, it accepts 1 (10.0%) and gives no score for "
+        "9 (90.0%).",
+        "The one that passes most often is latex: of 100 fakes, it accepts 23 (23.0%).",
     ]
     assert "APCER (accepted, of those scored) 100.0 (2.5 to 100.0) 1 of 1" in lines
     assert any(
@@ -103,7 +102,7 @@ def test_refusing_cannot_buy_a_headline():
     lines = summary(live=[None], wax=[None])
     assert lines[0].startswith("Strict ACE 100.0%")
     assert "- None of the fakes got a score, so ACE and EER cannot be measured." in lines
-    assert summary(wax=[10])[0] == "Of 1 fake, it accepts none and gives no score for none."
+    assert summary(wax=[10])[0] == "Of 1 fake, it accepts none."
     assert not any("worst" in line for line in summary(live=[90], wax=[10], glue=[10]))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from math import comb
 
 import cv2
 import numpy as np
@@ -37,6 +38,7 @@ MOST_PER_CLASS = 200
 MIN_GLASS_PIXELS = 1000
 SENSOR_EXAMPLES = 50
 SHORTCUT_C = 10.0
+SIGNIFICANCE = 0.05
 BACKGROUND, PLACEMENT = "background", "position and size"
 
 Scorer = Callable[[Item, Grey], Result]
@@ -49,6 +51,7 @@ class Effect:
     decisions_changed: float
     fakes_accepted: float
     refused: float
+    more_fakes_pass: bool  # than unchanged, by more than chance
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,7 @@ class Audit:
     images: int
     shortcuts: dict[str, float]  # the cross-validated ACE of a classifier that sees only this
     fakes_accepted: float  # before any change
+    refused: float  # likewise
     effects: dict[str, Effect]
     intruders: dict[str, float] = field(default_factory=dict)  # percent accepted
 
@@ -84,6 +88,7 @@ def audit(
             percent(accepted[:, n] != accepted[:, 0]),
             percent(accepted[~live, n]),
             percent(refused[:, n]),
+            _really_more(accepted[~live, 0], accepted[~live, n]),
         )
         for n, name in enumerate(changes, 1)
     }
@@ -91,7 +96,9 @@ def audit(
         name: _shortcut_error(chosen, [clues.get(name) for clues, _ in examined])
         for name in (BACKGROUND, PLACEMENT)
     }
-    return Audit(len(chosen), shortcuts, percent(accepted[~live, 0]), effects)
+    return Audit(
+        len(chosen), shortcuts, percent(accepted[~live, 0]), percent(refused[:, 0]), effects
+    )
 
 
 def training_audit(trained: Trained, jobs: int | None) -> Audit:
@@ -131,6 +138,13 @@ def _examine(
     return clues, [
         scorer(item, each) for each in (image, *(change(image) for change in changes.values()))
     ]
+
+
+def _really_more(before: Mask, after: Mask) -> bool:
+    """McNemar's one-sided mid-p test: could the images that flipped have done so by a coin?"""
+    gained, flipped = int((after & ~before).sum()), int((after != before).sum())
+    ways = [comb(flipped, count) for count in range(gained, flipped + 1)]
+    return (sum(ways) - ways[0] / 2) / (1 << flipped) < SIGNIFICANCE
 
 
 def _placement(finger: Mask) -> Floats:

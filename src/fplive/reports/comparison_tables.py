@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 from fplive.analysis.averages import average
 from fplive.analysis.comparison import Method, Trial
 from fplive.analysis.studies import RUNS, Study
+from fplive.reports.materials import materials_table
 from fplive.reports.tables import Cell, Table
 
-COMPARISON_TABLES = ("comparison", "unseen-materials")
-METHOD_TABLES = ("methods", "methods-svm", "methods-test", "methods-test-svm", "unseen-materials")
+MATERIAL_TABLES = ("materials", "unseen-materials")
+COMPARISON_TABLES = ("comparison", *MATERIAL_TABLES)
+METHOD_TABLES = ("methods", "methods-svm", "methods-test", "methods-test-svm", *MATERIAL_TABLES)
 STUDY_TABLES = ("study-errors", "study-neighbours", "study-shift")
 UNSEEN = "Fakes accepted, of those scored, when training leaves their material out"
 
@@ -37,14 +39,14 @@ def comparison_tables(trials: Sequence[Trial], data: str) -> list[Table]:
         rows.append([*row, 1000 * trial.seconds_per_image])
     title = "Ranked by cross-validated strict ACE, in percent with 95% intervals"
     tables = [Table("comparison", title, data, [*header, "ms an image"], rows)]
-    return tables + _unseen([("", trial) for trial in trials], data)
+    return tables + _by_material([("", trial) for trial in trials], data)
 
 
 def method_tables(methods: Sequence[Method], data: str) -> list[Table]:
     """Sensors by methods, which come best first."""
     tables = _by_sensor(methods, data, tested=False) + _by_sensor(methods, data, tested=True)
     trials = [each for method in methods for each in method.trials.items()]
-    return tables + _unseen(trials, data)
+    return tables + _by_material(trials, data)
 
 
 def _by_sensor(methods: Sequence[Method], data: str, *, tested: bool) -> list[Table]:
@@ -68,15 +70,24 @@ def _by_sensor(methods: Sequence[Method], data: str, *, tested: bool) -> list[Ta
     ]
 
 
-def _unseen(trials: Sequence[tuple[str, Trial]], data: str) -> list[Table]:
+def _by_material(trials: Sequence[tuple[str, Trial]], data: str) -> list[Table]:
     """Each trial comes with its sensor's name, which is empty where there is only one."""
-    rows: list[list[Cell]] = [
-        [str(trial.recipe), f"{sensor} {material}".strip(), rate, rate.counts_text()]
-        for sensor, trial in trials
-        for material, rate in trial.unseen_materials.items()
-    ]
-    header = "recipe", "material", "Ferrfake", "counts"
-    return [Table("unseen-materials", UNSEEN, data, header, rows)] if rows else []
+    results = {}
+    unseen: list[list[Cell]] = []
+    for sensor, trial in trials:
+        recipe = str(trial.recipe)
+        results[recipe, f"{sensor} cross-validated".strip()] = trial.held_out
+        if trial.test_results:
+            results[recipe, f"{sensor} on the test set".strip()] = trial.test_results
+        for material, rate in trial.unseen_materials.items():
+            seen = trial.cross_validated.get(f"apcer/{material}")
+            unseen.append([recipe, f"{sensor} {material}".strip(), rate, rate.counts_text(), seen])
+    header = "recipe", "material", "Ferrfake", "counts", "when trained on"
+    tables = (
+        materials_table(("recipe", "measured"), results, data),
+        Table("unseen-materials", UNSEEN, data, header, unseen),
+    )
+    return [table for table in tables if table.rows]
 
 
 def study_tables(studies: Mapping[str, Study], data: str) -> list[Table]:

@@ -42,6 +42,11 @@ def _overlaid(
     data: str, panels: list[str], curves: Mapping[str, Mapping[str, Scored]], image_format: str
 ) -> bytes:
     """`curves` are by label and then by panel. A label looks the same in every panel."""
+    panels = [panel for panel in panels if any(panel in each for each in curves.values())]
+    if not panels:
+        with drawing(WIDTH, 0.5, image_format) as (figure, picture):
+            figure.suptitle(printable(f"{data}: no results with both live prints and fakes"))
+        return picture.getvalue()
     columns = min(2, len(panels))
     rows = ceil(len(panels) / columns)
     height = 0.5 + rows * PANEL_HEIGHT + ceil(len(curves) / LEGEND_COLUMNS) * LEGEND_ROW_HEIGHT
@@ -56,10 +61,9 @@ def _overlaid(
             for panel, scored in by_panel.items():
                 _draw(axes[panel], scored, colour, dash)
             keys.append(Line2D([], [], color=colour, linestyle=dash, label=_shortened(label)))
-        if keys:
-            figure.legend(
-                handles=keys, loc="outside lower center", ncols=LEGEND_COLUMNS, handlelength=3
-            )
+        figure.legend(
+            handles=keys, loc="outside lower center", ncols=LEGEND_COLUMNS, handlelength=3
+        )
     return picture.getvalue()
 
 

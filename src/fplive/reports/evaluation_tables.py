@@ -5,7 +5,8 @@ from fplive.analysis.averages import average
 from fplive.analysis.evaluation import Evaluation
 from fplive.analysis.sensors import Overview
 from fplive.metrics.bootstrap import Estimate
-from fplive.reports.findings import figure_tables
+from fplive.reports.findings import MATERIAL_FIGURES, figure_tables
+from fplive.reports.materials import named_materials
 from fplive.reports.tables import Cell, Table
 
 SENSOR_COLUMNS = {
@@ -23,7 +24,13 @@ CROSSED = {
     "cross-sensor-svm": ("svm_eer", "The SVM's own EER"),
 }
 EVALUATION_TABLES = ("figures", "audit")
-OVERVIEW_TABLES = ("sensors", "sensors-integrated", "sensors-embeddings", *CROSSED)
+OVERVIEW_TABLES = (
+    "sensors",
+    "sensors-materials",
+    "sensors-integrated",
+    "sensors-embeddings",
+    *CROSSED,
+)
 
 
 def evaluation_tables(evaluation: Evaluation) -> list[Table]:
@@ -41,7 +48,8 @@ def evaluation_tables(evaluation: Evaluation) -> list[Table]:
 
 def audit_table(audit: Audit, data: str) -> Table:
     header = "change (percent)", "decisions changed", "fakes accepted", "refused"
-    rows: list[list[Cell]] = [
+    rows: list[list[Cell]] = [["unchanged", None, audit.fakes_accepted, audit.refused]]
+    rows += [
         [name, effect.decisions_changed, effect.fakes_accepted, effect.refused]
         for name, effect in audit.effects.items()
     ]
@@ -59,10 +67,21 @@ def overview_tables(overview: Overview) -> list[Table]:
     header = "sensor", "method", "strict ACE", *SENSOR_COLUMNS.values()
     title = "Each sensor's bundle and LivDet's average, in percent with 95% intervals"
     tables = [Table("sensors", title, overview.data, header, rows)]
-    tables += filter(None, (_integrated(overview), _embeddings(overview)))
+    tables += filter(None, (_materials(overview), _integrated(overview), _embeddings(overview)))
     if len(overview.results) > 1:
         tables += (_crossed(overview, name) for name in CROSSED)
     return tables
+
+
+def _materials(overview: Overview) -> Table | None:
+    rows: list[list[Cell]] = []
+    for each in overview.results:
+        for material, fakes in named_materials(each.evaluation.scored).items():
+            figures = (each.evaluation.figures[f"{key}/{material}"] for key in MATERIAL_FIGURES)
+            rows.append([each.label, material, fakes.total, *figures])
+    title = "Each sensor's fakes by material, the worst first, in percent with 95% intervals"
+    header = "sensor", "material", "fakes", *MATERIAL_FIGURES.values()
+    return Table("sensors-materials", title, overview.data, header, rows) if rows else None
 
 
 def _integrated(overview: Overview) -> Table | None:

@@ -9,8 +9,8 @@ from fplive.analysis.evaluation import Evaluation
 from fplive.analysis.representation import MOST_BYTES
 from fplive.analysis.scored import Outcomes, Scored
 from fplive.analysis.sensors import Overview
-from fplive.inputs.datasets import UNSTATED
 from fplive.metrics.bootstrap import Estimate
+from fplive.reports.materials import named_materials
 
 TELLTALE_ACE = 35  # percent; a shortcut that errs less than this is well clear of chance
 TOLERATED = 5  # percent of decisions
@@ -32,6 +32,8 @@ SHORTCUTS = {
         "the placing of both classes when you capture.",
     ),
 }
+# What follows "once they are", where a change's name does not.
+CHANGED = {"clean glass": "on clean glass"} | {name: f"given a {name}" for name in TURNS}
 FIGURE_NAMES = {
     "LivDet, at 50": {
         "strict_ace": "Strict ACE (a -1000 is an error)",
@@ -155,12 +157,13 @@ def overview_verdict(overview: Overview) -> list[str]:
 
 
 def overview_cautions(overview: Overview) -> list[str]:
-    """The root's own, then each sensor's, with its audit."""
-    found = list(overview.notes)
+    """The root's own, then the sensors', with their audits. One that several share stands once."""
+    sensors: dict[str, list[str]] = {}
     for each in overview.results:
         audited = audit_findings(each.evaluation.audit) if each.evaluation.audit else []
-        found += [f"{each.label}: {note}" for note in cautions(each.evaluation) + audited]
-    return found
+        for note in cautions(each.evaluation) + audited:
+            sensors.setdefault(note, []).append(each.label)
+    return overview.notes + [f"{', '.join(labels)}: {note}" for note, labels in sensors.items()]
 
 
 def verdict(scored: Scored, figures: Mapping[str, Estimate]) -> list[str]:
@@ -188,9 +191,7 @@ def verdict(scored: Scored, figures: Mapping[str, Estimate]) -> list[str]:
 
 def worst_material(scored: Scored) -> str | None:
     """None where every fake was detected, or none names its material."""
-    materials = scored.materials()
-    if set(materials) <= {UNSTATED}:
-        return None
+    materials = named_materials(scored)
     return next((name for name, fakes in materials.items() if fakes.errors.events), None)
 
 
@@ -202,8 +203,7 @@ def material_findings(scored: Scored) -> list[str]:
 
     def account(material: str) -> str:
         fakes = materials[material]
-        detected = fakes.errors.complement().events
-        return f"of {_some(fakes.total, 'fake')}, it detects {detected}, accepts {_fates(fakes)}"
+        return f"of {_some(fakes.total, 'fake')}, it accepts {_fates(fakes)}"
 
     found = [f"The worst material is {worst}: {account(worst)}."]
     # Refusals can make one material the worst, while another lets more attacks through.
@@ -218,7 +218,7 @@ def _fates(images: Outcomes) -> str:
         f"{count} ({100 * count / images.total:.1f}%)" if count else "none"
         for count in (images.misjudged, images.refused)
     )
-    return f"{misjudged} and gives no score for {refused}"
+    return f"{misjudged} and gives no score for {refused}" if images.refused else misjudged
 
 
 def _some(count: int, noun: str) -> str:
@@ -261,11 +261,14 @@ def audit_findings(audit: Audit) -> list[str]:
         if isnan(error):
             found.append(f"{what} could not be tried: too few images of a class show it.")
         else:
-            meaning = advice if error < TELLTALE_ACE else "That is near chance, as it should be."
-            found.append(f"{what} separates the classes with an ACE of {error:.1f}%. {meaning}")
+            meaning = advice if error < TELLTALE_ACE else "That is no shortcut."
+            found.append(
+                f"{what} separates the classes with an ACE of {error:.1f}%, against 50% by "
+                f"chance. {meaning}"
+            )
     changed = {name: effect.decisions_changed for name, effect in audit.effects.items()}
-    turns = ", ".join(f"{changed[name]:.1f}% for a {name}" for name in TURNS)
-    found.append(f"Turning the image changes decisions: {turns}.")
+    turns = ", ".join(f"{changed[name]:.1f}% for a {name}" for name in TURNS if changed[name])
+    found.append(f"Turning the image changes {f'decisions: {turns}' if turns else 'no decision'}.")
     if max(changed[name] for name in TURNS) > TOLERATED:
         found[-1] += " Whoever holds a fake chooses its angle, so expect more errors."
     if changed.get("clean glass", 0) > TOLERATED:
@@ -274,9 +277,11 @@ def audit_findings(audit: Audit) -> list[str]:
             "reads the dirt. Train it without --whole-frame."
         )
     found += [
-        f"{effect.fakes_accepted:.1f}% of fakes pass once they are {name}: keep such images out."
+        f"{effect.fakes_accepted:.1f}% of fakes pass once they are {CHANGED.get(name, name)}, "
+        f"against {audit.fakes_accepted:.1f}% unchanged"
+        + ("." if name in HARMLESS else ": keep such images out.")
         for name, effect in audit.effects.items()
-        if name not in HARMLESS and effect.fakes_accepted > audit.fakes_accepted + TOLERATED / 2
+        if effect.more_fakes_pass
     ]
     return found + [
         f"{rate:.1f}% of {name} are accepted." for name, rate in audit.intruders.items()

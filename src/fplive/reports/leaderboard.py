@@ -3,10 +3,11 @@
 from math import nan
 
 from fplive.analysis.ranking import Ranking, Standing
+from fplive.reports.materials import materials_table
 from fplive.reports.tables import Cell, Table
 
 DIGITS = 2  # as LivDet reports
-RANKING_TABLES = ("ranking", "datasets", "neighbours")
+RANKING_TABLES = ("ranking", "datasets", "materials", "neighbours")
 INTEGRATED_COLUMNS = {
     "fnmr": "FNMR",
     "fmr": "FMR",
@@ -16,7 +17,12 @@ INTEGRATED_COLUMNS = {
 
 
 def ranking_tables(ranking: Ranking) -> list[Table]:
-    tables = [leaderboard(ranking), _by_dataset(ranking), _neighbours(ranking)]
+    tables = [
+        leaderboard(ranking),
+        _by_dataset(ranking),
+        _by_material(ranking),
+        _neighbours(ranking),
+    ]
     return [table for table in tables if table.rows]
 
 
@@ -96,6 +102,15 @@ def _by_dataset(ranking: Ranking) -> Table:
     return Table(
         "datasets", "Strict ACE on each dataset, in percent", ranking.data, header, rows, DIGITS
     )
+
+
+def _by_material(ranking: Ranking) -> Table:
+    results = {
+        (standing.name, dataset): scored
+        for standing in ranking.standings
+        for dataset, scored in standing.liveness.items()
+    }
+    return materials_table(("entry", "dataset"), results, ranking.data, DIGITS)
 
 
 def _neighbours(ranking: Ranking) -> Table:

@@ -62,8 +62,9 @@ def evaluation_page(evaluation: Evaluation, *, thumbnails: bool) -> bytes:
         tables=figure_tables(evaluation),
         plots=evaluation_plots(evaluation, "png"),
         errors={
-            "Fakes accepted": scored.worst_errors(False),
-            "Live prints rejected": scored.worst_errors(True),
+            title: scored.worst_errors(live)
+            for title, live in (("Fakes accepted", False), ("Live prints rejected", True))
+            if live in scored.live
         },
         most_errors=MOST_ERRORS,
         failures=Counter(result.reason for _, result in scored.pairs if result.score is None),
@@ -77,7 +78,7 @@ def overview_page(overview: Overview) -> bytes:
         title=f"Liveness evaluation: {overview.data}",
         verdict=overview_verdict(overview),
         tables=overview_tables(overview),
-        curves=overview_plot(overview, "svg"),
+        curves=overview_plot(overview, "svg") if overview.averaged else None,
         cautions=overview_cautions(overview),
     )
 
@@ -88,7 +89,7 @@ def ranking_page(ranking: Ranking) -> bytes:
         title=f"Liveness ranking: {ranking.data}",
         verdict=ranking_verdict(ranking),
         tables=ranking_tables(ranking),
-        curves=ranking_plot(ranking, "svg"),
+        curves=ranking_plot(ranking, "svg") if any(s.liveness for s in ranking.standings) else None,
         cautions=ranking.notes,
     )
 

@@ -111,6 +111,7 @@ def score_histograms(
     by_kind: Mapping[str, Floats], counted: str, score: str, data: str, image_format: str
 ) -> bytes:
     """`counted` names what has a score, such as images, and `score` names the axis."""
+    by_kind = {kind: scores for kind, scores in by_kind.items() if len(scores)}
     with drawing(WIDTH, 0.9 + 1.35 * len(by_kind), image_format) as (figure, picture):
         figure.suptitle(printable(data))
         panels = figure.subplots(len(by_kind), sharex=True, squeeze=False)[:, 0]
@@ -118,9 +119,11 @@ def score_histograms(
             judged = scores[~np.isnan(scores)]
             axes.hist(judged, np.arange(0, 101, 2), color=COLOURS.get(kind, FAKE_COLOUR))
             axes.axvline(DECISION_POINT, color="black", linewidth=1)
-            title = f"{kind}: {len(scores)} {counted}, {len(scores) - len(judged)} without a score"
+            title = f"{kind}: {len(scores)} {counted}"
+            if refused := len(scores) - len(judged):
+                title += f", {refused} without a score"
             axes.set_title(printable(title), loc="left", fontsize="medium")
-            axes.set(xlim=(0, 100), ylim=(0, None), ylabel=counted)
+            axes.set(xlim=(0, 100), ylim=(0, None if len(judged) else 1), ylabel=counted)
             axes.locator_params("y", integer=True, nbins=3)
         panels[-1].set_xlabel(score)
     return picture.getvalue()

@@ -16,7 +16,7 @@ def main(executable: Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         (scratch / "baseline.py").write_text("import numpy, cv2\n")
-        (scratch / "empty.txt").touch()
+        (scratch / "list.txt").write_text("missing.png\n")  # so that only the start is timed
         folder = wine.windows_path(scratch)
         places = ["--distpath", folder, "--workpath", folder, "--specpath", folder]
         options = ["--onefile", "--log-level", "ERROR", *places]
@@ -31,13 +31,13 @@ def main(executable: Path) -> None:
         )
         took = best_seconds(
             7,
-            ours=lambda: run(["wine", executable, "1", "empty.txt", "out.txt"]),
+            ours=lambda: run(["wine", executable, "1", "list.txt", "out.txt"]),
             baseline=lambda: run(["wine", "baseline.exe"]),
         )
     ours, baseline = took.values()
     report("executable: MB", "", executable.stat().st_size / 1e6, most=65)
     report(
-        "an empty list / frozen import numpy, cv2",
+        "a list of one missing file / frozen import numpy, cv2",
         f"{ours:.2f} / {baseline:.2f} s",
         ours / baseline,
         most=1.5,

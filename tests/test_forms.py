@@ -133,15 +133,6 @@ def test_four_arguments_add_a_row_for_each_probe(here, models, monkeypatch, name
         assert stat.S_IMODE((here / name).stat().st_mode) == 0o600
 
 
-def test_empty_lists_give_empty_outputs(here):
-    write_list(here / "none.txt", [])
-    in_process(1, "none.txt", "none.txt", "live.txt", "ims.txt")
-    assert degrees(here / "live.txt") == degrees(here / "ims.txt") == []
-    for name in ("e.npy", "e.MAT"):
-        in_process(1, "none.txt", "live.txt", name)
-        assert READERS[name](name).shape == (0, 16)
-
-
 @pytest.mark.parametrize(
     ("call", "advice"),
     [

@@ -2,8 +2,9 @@ import shutil
 import unicodedata
 from pathlib import Path
 
+import numpy as np
 import pytest
-from helpers import degrees, liveness, posix_only, refusal, score, write_list
+from helpers import degrees, liveness, posix_only, refusal, rows_of, score, write_list
 
 from fplive.errors import SetupError
 from fplive.inputs.lists import ImageList
@@ -32,7 +33,6 @@ SAVED = {
     "PowerShell": LINES.replace("\n", "\r\n").encode("utf-16"),
     "big-endian": ("\ufeff" + LINES).encode("utf-16-be"),
     "Windows code page": LINES.encode("cp1252"),
-    "dir /b": LINES.replace("\n", "\r\n").encode("cp850"),
     "no final newline": LINES.strip().encode(),
     "blank lines and spaces": f"\n  {NAMES[0]}\t\n \r\n\n{NAMES[1]} \n\n".encode(),
     "copy as path": "".join(f'"{name}"\r\n' for name in NAMES).encode(),
@@ -60,14 +60,119 @@ def test_accents_are_found_under_a_bare_locale(folder, models, monkeypatch, clea
     assert [row["score"] for row in score(folder, NAMES, "--models", models)] == clean
 
 
-def test_a_guessed_code_page_is_named_and_can_be_set(folder, models, live):
-    shutil.copy(live, folder / "ąčę.png")
-    (folder / "list.txt").write_bytes("ąčę.png\n".encode("cp1257"))
+# In cp850, the second is as likely to be Hungarian in cp852.
+@pytest.mark.parametrize(("text", "encoding"), [("ą.png", "cp1257"), (LINES, "cp850")])
+def test_a_guessed_code_page_is_named_and_can_be_set(folder, models, live, text, encoding):
+    shutil.copy(live, folder / "ą.png")
+    (folder / "list.txt").write_bytes(text.encode(encoding))
     arguments = 1, "list.txt", "out.txt", "--models", models
     assert "list.txt was read as" in liveness(*arguments, cwd=folder).stderr
-    liveness(*arguments, "--encoding", "cp1257", cwd=folder)
+    liveness(*arguments, "--encoding", encoding, cwd=folder)
     assert degrees(folder / "out.txt")[0] >= 50
     assert "read as utf-8" in refusal(*arguments, "--encoding", "utf-8", cwd=folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "encodings"),
+    [
+        ("Fingerabdrücke/Fälschung/größe", "cp1252 cp850 cp437"),
+        ("données/vérité/gélatine", "cp1252 cp850"),
+        ("zdjęcia/fałszywe/środkowy", "cp1250 cp852"),
+        ("αποτυπώματα/ζωντανά", "cp1253 cp737"),
+        ("görüntüler/canl\u0131/başparmak", "cp857"),
+        ("טביעות אצבע/אמיתי", "cp1255 cp862"),
+        ("بصمات/حقيقي", "cp1256 cp720"),
+        ("pirštų atspaudai/kairė/nykštys", "cp1257 cp775"),
+        ("vân tay/ngón tro\u0309/thâ\u0323t", "cp1258"),
+        ("ลายนิ้วมือ/จริง", "cp874"),
+    ],
+)
+def test_a_short_list_in_a_windows_code_page_is_scored(tmp_path, live, name, encodings):
+    (tmp_path / name).mkdir(parents=True)
+    shutil.copy(live, tmp_path / name / "1.png")
+    for encoding in encodings.split():
+        (tmp_path / "saved.txt").write_bytes(f"{name}/1.png\r\n".encode(encoding))
+        [row] = score(tmp_path, tmp_path / "saved.txt")
+        assert row["path"] == f"{name}/1.png"
+        assert not row["reason"].startswith("missing")
+
+
+CALLS = [
+    "1 {} out.txt",
+    "1 {} out.txt out.npy",
+    "1 {} list.txt out.txt out.ims",
+    "1 list.txt {} out.txt out.ims",
+    "match {} list.txt out.txt",
+    "match list.txt {} out.txt",
+    "extract {} out.npz --descriptor lbp",
+]
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_a_folder_or_standard_input_is_a_list_and_none_may_be_empty(
+    tmp_path, models, live, fake, call
+):
+    def arguments(listing):
+        options = [] if call.startswith("extract") else ["--models", models]
+        return *call.format(listing).split(), *options
+
+    def outputs():
+        return {path.name: path.read_bytes() for path in tmp_path.glob("out.*")}
+
+    def results(listing, **options):
+        for path in tmp_path.glob("out.*"):
+            path.unlink()
+        liveness(*arguments(listing), cwd=tmp_path, **options)
+        if not call.startswith("extract"):
+            return outputs()
+        with np.load(tmp_path / "out.npz") as arrays:
+            return {name: array.tolist() for name, array in arrays.items()}
+
+    (tmp_path / "scans" / "a").mkdir(parents=True)
+    names = [Path("scans/a/é.png"), Path("scans/b.png")]
+    for name, source in zip(names, [live, fake], strict=True):
+        shutil.copy(source, tmp_path / name)
+    text = write_list(tmp_path / "list.txt", names).read_text("utf-8")
+    assert results("list.txt") == results("scans") == results("-", input=text)
+
+    before = outputs()
+    (tmp_path / "bare").mkdir()
+    write_list(tmp_path / "blank.txt", ["", " "])
+    for listing in ("blank.txt", "bare", "-"):
+        assert "no images" in refusal(*arguments(listing), cwd=tmp_path, input="")
+    assert outputs() == before
+
+
+def test_a_folder_tells_which_line_is_which_image(folder, models):
+    (folder / "print.xyz").touch()
+    arguments = 1, ".", "out.txt", "--details", "out.csv", "--models", models
+    said = liveness(*arguments, cwd=folder).stderr
+    assert "--details" in said
+    assert "(1 .xyz)" in said
+    assert [(row["line"], Path(row["path"])) for row in rows_of(folder / "out.csv")] == [
+        (str(line), Path(name)) for line, name in enumerate([*NAMES, "指紋.png"], 1)
+    ]
+
+
+def test_a_table_of_fingers_cannot_be_a_folder_or_empty(folder):
+    with pytest.raises(SetupError, match="names no fingers"):
+        ImageList(folder, fingers=True)
+    with pytest.raises(SetupError, match="lists no images"):
+        ImageList(write_list(folder / "list.csv", ["path,finger", ","]), fingers=True)
+
+
+def test_only_one_list_can_be_standard_input(folder):
+    assert "only one list" in refusal("match", "-", "-", "out.txt", cwd=folder, input=LINES)
+
+
+@pytest.mark.parametrize("call", ["1 a.txt out", "match a.txt b.txt out", "1 a.txt b.txt out ims"])
+def test_a_repeated_failure_is_named_once_and_counted_each_time(folder, models, call):
+    (folder / "bad.png").touch()
+    write_list(folder / "a.txt", ["bad.png"] * 234 + ["plain.png"])
+    write_list(folder / "b.txt", ["plain.png"] * 234 + ["bad.png"])
+    said = liveness(*call.split(), "--models", models, cwd=folder).stderr
+    assert said.count("bad.png") == 1
+    assert f"{235 if 'b.txt' in call else 234} failed" in said
 
 
 def test_a_long_list_with_too_few_letters_to_tell_names_its_code_page(folder, models):

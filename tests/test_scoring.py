@@ -46,10 +46,6 @@ def test_each_failure_has_its_own_line_and_reason(tmp_path, models, live):
     assert run.stdout == ""
 
 
-def test_an_empty_list_gives_an_empty_output(tmp_path):
-    assert score(tmp_path, []) == []
-
-
 def test_the_script_the_command_and_any_number_of_threads_agree(tmp_path, models, test_set):
     expected = score(tmp_path, sorted(test_set.rglob("*.png")), "--models", models, "--jobs", 1)
     installed = shutil.which("liveness", path=Path(sys.executable).parent)

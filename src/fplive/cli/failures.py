@@ -1,11 +1,11 @@
-"""Names each listed image that failed, and counts them by cause."""
+"""Names each listed image that failed, once, and counts every failure by cause."""
 
 from collections import Counter
 from typing import TYPE_CHECKING
 
 from fplive.cli.options import say
 from fplive.errors import Cause
-from fplive.inputs.lists import Entry, ImageList
+from fplive.inputs.lists import REMEMBERED, Entry, FolderText, ImageList
 
 if TYPE_CHECKING:
     from fplive.detector.bundle import Card
@@ -15,17 +15,22 @@ FOREIGN_SHARE = 0.1
 
 
 class Failures:
-    def __init__(self, images: ImageList) -> None:
+    def __init__(self, images: ImageList, named: set[tuple[str, str]] | None = None) -> None:
         self._images = images
         self._causes: Counter[Cause | None] = Counter()
-        self._maybe_misread = False
+        self._named = set() if named is None else named  # paths, with their reasons
 
     def add(self, entry: Entry, cause: Cause | None, reason: str) -> None:
         self._causes[cause] += 1
+        failure = entry.path, reason.removeprefix("template: ").removeprefix("probe: ")
+        if failure in self._named:
+            return
+        if len(self._named) == REMEMBERED:
+            self._named.clear()
+        self._named.add(failure)
         text = self._images.text
         if cause is Cause.MISSING and text.guessed and not entry.written.isascii():
             reason += f" ({text.encoding_hint})"
-            self._maybe_misread = True
         say(f"line {entry.line}: {entry.written}: {reason}")
 
     def foreign_warning(self, total: int, card: "Card") -> list[str]:
@@ -42,17 +47,23 @@ class Failures:
         return "; ".join([_counts(self._causes, total, f"images {done}"), *self._hints()])
 
     def _hints(self, whose: str = "") -> list[str]:
-        hints = []
-        if self._images.start:
+        text, hints = self._images.text, list(self._images.notes)
+        if isinstance(text, FolderText):
+            hints.append(
+                f"{whose}lines follow the sorted paths in {text.path} (scoring with --details "
+                "names each)"
+            )
+        elif self._images.start:
             hints.append(f"{whose}relative paths start from {self._images.start}")
-        if self._maybe_misread:
-            hints.append(self._images.text.encoding_hint)
+        if text.guessed:  # even with no file missing: a finger's name may be misread
+            hints.append(text.encoding_hint)
         return hints
 
 
 class PairFailures:
     def __init__(self, templates: ImageList, probes: ImageList) -> None:
-        self.templates, self.probes = Failures(templates), Failures(probes)
+        named: set[tuple[str, str]] = set()
+        self.templates, self.probes = Failures(templates, named), Failures(probes, named)
 
     def add(self, template: Entry, probe: Entry, cause: Cause | None, reason: str) -> None:
         if reason.startswith("template: "):

@@ -1,4 +1,4 @@
-"""Image lists: one path a line, or a CSV of `path,finger` in the user-specific mode."""
+"""Image lists: one path a line, a folder, or a CSV of `path,finger` in the user-specific mode."""
 
 import os
 import re
@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fplive.errors import SetupError
+from fplive.inputs.folders import contents
 from fplive.inputs.images import SUFFIXES
 from fplive.inputs.layouts import is_live
 from fplive.inputs.paths import PathsFrom, located, starting_folder, unquoted
 from fplive.inputs.table import read_table
-from fplive.inputs.text import TextFile
+from fplive.inputs.text import STANDARD_INPUT, TextFile
 from fplive.outputs import check_apart
 
 # An image's name, and then a cell that cannot be the rest of a path.
@@ -27,6 +28,17 @@ class Entry(NamedTuple):
     finger: str | None = None
 
 
+class FolderText(TextFile):
+    """The list that a folder stands for."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder, "utf-8", guessed=False)
+        self.contents = contents(folder)
+
+    def lines(self) -> Iterator[str]:
+        return (f"{self.path.joinpath(*parts)}\n" for parts in sorted(self.contents.images))
+
+
 class ImageList:
     """Can be iterated many times, and its length costs no memory."""
 
@@ -38,8 +50,22 @@ class ImageList:
         *,
         fingers: bool = False,
     ) -> None:
-        self.text = TextFile.open(path, encoding)
         self.is_table = fingers
+        self.notes: list[str] = []  # what a folder holds besides images
+        if path == STANDARD_INPUT:
+            self.text = TextFile.from_standard_input(encoding)
+        elif not path.is_dir():
+            self.text = TextFile.open(path, encoding)
+        elif fingers:
+            raise SetupError(
+                f"{path} is a folder, which names no fingers; give a CSV of path,finger"
+            )
+        else:
+            self.text = folder = FolderText(path)
+            self.notes, paths_from = folder.contents.notes(), PathsFrom(Path())
+        if next(self._rows(), None) is None:
+            problem = f"{self.text.path} lists no images; name a list or a folder that has some"
+            raise SetupError("; ".join([problem, *self.notes]))
         self._few: list[tuple[int, str]] | None = None  # all the paths, if they are few
         self.start = starting_folder((written for _, written in self._distinct()), path, paths_from)
 

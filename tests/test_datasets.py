@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from helpers import SHARED, liveness, needs_shared, posix_only, refusal, write_list
 
+from fplive import Detector, evaluate
 from fplive.errors import SetupError
 from fplive.inputs.datasets import read_dataset
 from fplive.inputs.editions import find_sensors
@@ -32,6 +33,11 @@ def facts(item):
         ("Spoof/Silicone/27/2s.tif", (False, "silicone", "27", None)),
         ("Live/122_1.png", (True, None, None, "122")),
         ("Live/1391682_20110310185618_R1_3_FG04_01_Li.bmp", (True, None, "1391682", "1391682/r1")),
+        ("Live/139_20110310185618_Enroll_R1_3_FG04.bmp", (True, None, "139", "139/r1")),
+        ("Live/139_Auth_L2_3.bmp", (True, None, "139", "139/l2")),
+        ("Live/1234567_R2.bmp", (True, None, "1234567", "1234567/r2")),
+        ("Spoof/Latex/123456a_R2_1.bmp", (False, "latex", "123456a", "123456a/r2")),
+        ("Live/2658752_R5_2.png", (True, None, "2658752", "2658752/r5")),
         ("Live/031TLidxBmk.png", (True, None, "31", "31/lidx")),
         ("Spoof/Gelatine/0083.3TrrRthbItd.png", (False, "gelatin", "83", "83/rthb")),
         ("Spoof/Wood Glue/0272105_L1_1.BMP", (False, "woodglue", "272105", "272105/l1")),
@@ -62,6 +68,8 @@ def test_every_layout(tmp_path, name, expected):
         "{kind}/{person}_6/{n}s.bmp",
         "{kind}/{person}_{n}.png",
         "{kind}/{person}_20110310185618_R1_{n}_FG04_01_Li.bmp",
+        "{kind}/{person}_2011031018561{n}_Enroll_R1_{n}_FG04_01_Li.bmp",
+        "{kind}/{person}a_R2_{n}.bmp",
         "{kind}/0{person}.{n}TrrLidxItd.png",
         "{kind}/0{person}_L1_{n}.bmp",
         "{kind}/0{person}_6_{n}.png",
@@ -129,11 +137,95 @@ def test_clutter_is_passed_over(tmp_path):
         "Live/._1_1.png",
         "Live/notes.txt",
         "__MACOSX/Live/1_1.png",
-        "logo.png",
     ]
     dataset = read_dataset(tree(tmp_path, ["1_20_F/Live/a.png", "2_30_M/Fake/a.png", *clutter]))
     assert [item.subject for item in dataset.items] == ["1", "2"]
-    assert "1 images outside" in dataset.describe()[-1]
+
+
+@pytest.mark.parametrize(
+    ("live", "fake"),
+    [
+        ("Lives", "Fakes"),
+        ("GENUINE", "Spoofs"),
+        ("bona fide", "attack"),
+        ("Bona_Fide", "Presentation Attacks"),
+        ("live_images", "Fake-prints"),
+        ("RealFingerprints", "spoofed.samples"),
+    ],
+)
+def test_the_ordinary_spellings_of_the_classes(tmp_path, live, fake):
+    rows = [(f"{live}/1_1.png", live), (f"{fake}/Latex/1_1.png", fake)]
+    folder = tree(tmp_path / "GreenBit", [name for name, _ in rows])
+    manifest = write_list(folder / "labels.csv", ["path,label", *map(",".join, rows)])
+    for data in (folder, manifest):
+        assert {i.name: i.live for i in read_dataset(data).items} == {
+            rows[0][0]: True,
+            rows[1][0]: False,
+        }
+    [sensor] = find_sensors(tmp_path, 2025).sensors
+    assert (sensor.folder, sensor.live, sensor.fakes) == (folder, 1, 1)
+
+
+@pytest.mark.parametrize(
+    "name", ["liveness", "not_live", "LiveScan", "live_and_fake", "Unreal", "images", "Latex"]
+)
+def test_a_folder_of_no_known_class_is_refused_until_it_is_skipped(tmp_path, name):
+    tree(tmp_path, [f"{n}_20_F/{kind}/x/a.png" for n in (1, 2) for kind in ("Live", name)])
+    with pytest.raises(SetupError, match=f"2 images .*1_20_F.{name}, .*manifest.*--skip"):
+        read_dataset(tmp_path)
+    dataset = read_dataset(tmp_path, skip=[name])
+    assert [item.live for item in dataset.items] == [True, True]
+    assert "skipped 2 images" in dataset.notes[0]
+
+
+def test_what_each_skip_leaves_out(tmp_path, monkeypatch):
+    names = ["Fake/Glue/1.png", "Fake/Latex/1.png", "Live/1.png"]
+    folder = tree(tmp_path / "set", [*names, "logo.png", "old/1.png"])
+    monkeypatch.chdir(tmp_path)
+
+    def kept(*skip):
+        return [item.name for item in read_dataset(folder, skip=skip).items]
+
+    assert kept("set", "./set/old/") == kept("logo.png", str(folder / "old")) == names
+    assert kept("set", "old", "Fake\\Glue") == names[1:]
+    for partly, rest in (("set", "old"), ("old", r"set \(loose images\)")):
+        with pytest.raises(SetupError, match=f"1 images .*{rest}"):
+            kept(partly, "ld")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "train odd --dataset 1 --descriptor lbp",
+        "train odd --dataset 1 --live-only",
+        "train odd --map odd=1",
+        "adapt 1 odd",
+        "study odd",
+        "compare odd --descriptor lbp",
+        "compare plain --test odd --descriptor lbp",
+        "compare odd --map odd=1 --descriptor lbp",
+        "evaluate 1 odd",
+        "evaluate odd --map odd=1",
+        "evaluate 1 plain --foreign odd",
+        "evaluate odd --write-pairs pairs",
+    ],
+)
+def test_no_command_goes_on_without_images_of_unknown_class(tmp_path, call):
+    tree(tmp_path, ["plain/Live/1_1.png", "odd/Live/1_1.png", "odd/Gummy/1_1.png"])
+    message = refusal(*call.split(), cwd=tmp_path)
+    assert all(text in message for text in (str(Path("odd/Gummy")), "manifest", "--skip"))
+
+
+def test_the_api_refuses_and_skips_as_the_commands_do(tmp_path, models, test_set):
+    folder = tree(shutil.copytree(test_set, tmp_path / "set"), ["Gummy/1_1.png"])
+    detector = Detector(1, models)
+    for data, others in ((folder, {}), (test_set, {"foreign": folder})):
+        with pytest.raises(SetupError, match="Gummy"):
+            evaluate(detector, data, **others)
+    for skip in ("Gummy", [folder / "Gummy"]):
+        assert len(list(evaluate(detector, folder, skip=skip).scored.pairs)) == 16
+    run = liveness("evaluate", 1, folder, "--models", models, "--skip", "Gummy")
+    assert "skipped 1 images" in run.stderr
 
 
 @pytest.mark.parametrize(

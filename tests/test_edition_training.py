@@ -6,12 +6,18 @@ from helpers import liveness, refusal
 
 from fplive.detector.store import Store
 from fplive.inputs.editions import missing_sensors
+from fplive.synthetic import write_dataset
 
 
-def test_an_edition_is_trained_in_one_run_that_resumes(tmp_path, test_set, training_set):
+def test_an_edition_is_trained_in_one_run_that_resumes(tmp_path, test_set):
     shutil.copytree(test_set, tmp_path / "Training" / "greenbit_train")
-    shutil.copytree(training_set / "Live", tmp_path / "Training" / "Acme" / "Live")
+    fakes = tmp_path / "Training" / "greenbit_train" / "Fakes"
+    fakes.with_name("Fake").rename(fakes)
+    write_dataset(acme := tmp_path / "Training" / "Acme", range(1, 21), captures=2)
+    (acme / "Fake").rename(acme / "Gummy")
     arguments = "train", "Training", "--edition", 2025, "--descriptor", "lbp"
+    assert "Gummy" in refusal(*arguments, cwd=tmp_path)
+    arguments += ("--skip", "Acme/Gummy")
     assert "no dataset number for Acme" in refusal(*arguments, cwd=tmp_path)
     arguments += ("--map", "Acme=3")
     first = liveness(*arguments, cwd=tmp_path)
@@ -36,7 +42,6 @@ def test_an_edition_is_trained_in_one_run_that_resumes(tmp_path, test_set, train
     assert (second.count("is up to date"), second.count("Wrote")) == (1, 1)
     assert last.read_bytes() == finished
 
-    fakes = tmp_path / "Training" / "greenbit_train" / "Fake"
     shutil.copy(fakes / "22_1.png", fakes / "21_1.png")
     assert "dataset-1.fplive already exists; add --force" in refusal(*arguments, cwd=tmp_path)
     assert "for one sensor" in refusal(*arguments, "--dataset", 1, cwd=tmp_path)

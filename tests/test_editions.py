@@ -35,6 +35,8 @@ def numbered(root, *arguments, **options):
         ("BiometrikaTrain", 2009, 3),
         ("BiometrikaTrain", 2013, 1),
         ("CrossMatchTrain", 2013, 3),
+        ("DigitalTrain", 2011, 2),
+        ("ItaldataTrain", 2011, 3),
     ],
 )
 def test_a_sensor_gets_its_editions_number_however_it_is_spelt(tmp_path, folder, edition, number):
@@ -45,13 +47,34 @@ def test_subject_folders_and_live_only_sensors(tmp_path):
     lay_out(tmp_path, "GreenBit", inside=("1_20_M/Live", "1_20_M/Fake", "2_31_F/Live"))
     lay_out(tmp_path, "Unknown1", inside=("11_0_19/LIVE",))
     lay_out(tmp_path, "Unknown2", inside=("scans",))
-    root = find_sensors(tmp_path, 2025)
+    with pytest.raises(SetupError, match=r"Unknown2.*--skip"):
+        find_sensors(tmp_path, 2025)
+    root = find_sensors(tmp_path, 2025, skip=["Unknown2"])
     found = [(s.name, s.live, s.fakes, s.live_only) for s in root.sensors]
     assert found == [("GreenBit", 2, 1, False), ("Unknown1", 1, 0, True)]
     assert [len(read_dataset(s.folder).items) for s in root.sensors] == [3, 1]
     assert root.missing == {2: "Dermalog", 4: "Unknown2"}
-    assert root.notes == ["passed over, with no Live or Fake folder: Unknown2/scans"]
+    assert root.notes == ["skipped 1 images: Unknown2"]
     assert numbered(tmp_path / "GreenBit", 2025) == {1: "."}
+
+
+@pytest.mark.parametrize("fakes", ["Gummy/1_1.png", "1_1.png", "Fake/1_1.raw", "Spoofs.zip"])
+def test_fakes_that_are_not_understood_make_no_sensor_live_only(tmp_path, fakes):
+    path = lay_out(tmp_path, "GreenBit", inside=("Live",)) / "GreenBit" / fakes
+    path.parent.mkdir(exist_ok=True)
+    path.touch()
+    assert "--skip" in refusal("train", tmp_path, "--edition", 2025, cwd=tmp_path)
+    [sensor] = find_sensors(tmp_path, 2025, skip=["GreenBit/" + fakes.split("/")[0]]).sensors
+    assert sensor.live_only
+
+
+def test_sets_that_are_left_out_need_no_classes(tmp_path):
+    lay_out(tmp_path, "DigitalTest", "Old", inside=("Live", "Gummy"))
+    lay_out(tmp_path, "DigitalTrain")
+    assert numbered(tmp_path, 2011, {"Old": None}) == {2: "DigitalTrain"}
+    with pytest.raises(SetupError, match=r"DigitalTest.Gummy"):
+        find_sensors(tmp_path, 2011, {"Old": None}, "test")
+    assert numbered(tmp_path, 2011, {"Old": None}, "test", skip=["Gummy"]) == {2: "DigitalTest"}
 
 
 @pytest.mark.parametrize("folder", ["GreenBit2", "GreenBit_old", "Green", "Unknown", "Orcanthus"])
@@ -115,10 +138,12 @@ def test_the_options_show_the_mapping(tmp_path, capsys):
     add_root_options(parser)
     assert not names_root(parser.parse_args([]))
     options = parser.parse_args(["--edition", "2025", "--map", "a=b=3", "--map", "Old=skip"])
+    options.skip = ["scans"]
     open_root(tmp_path, options, "train")
     lines = [" ".join(line.split()) for line in capsys.readouterr().err.splitlines()]
     assert f"3 a=b {tmp_path / 'a=b'} 1 none: live only" in lines
     assert "no folder for dataset 2 of LivDet 2025, Dermalog" in lines
-    assert root_words(options) == ["--edition", 2025, "--map=a=b=3", "--map=Old=skip"]
+    words = ["--edition", 2025, "--map=a=b=3", "--map=Old=skip", "--skip=scans"]
+    assert root_words(options) == words
     with pytest.raises(SetupError, match="is not FOLDER=N"):
         parser.parse_args(["--map", "GreenBit"])

@@ -259,3 +259,14 @@ def test_equally_good_entries_seldom_seem_to_differ():
         for _ in range(40)
     ]
     assert sum(found) <= 4
+
+
+def test_a_folder_of_unknown_class_stops_the_ranking_until_it_is_skipped(tmp_path):
+    add_dataset(tmp_path, "A")
+    add_entry(tmp_path, "best", A=PERFECT)
+    (tmp_path / "sets/A/labels.csv").unlink()
+    for name in ("Gummy/1_1_1.png", *(probe for _, probe in LINES)):
+        (tmp_path / "sets/A" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "sets/A" / name).touch()
+    assert "Gummy" in refusal("rank", "sets", "entries", cwd=tmp_path)
+    assert "best" in liveness("rank", "sets", "entries", "--skip", "Gummy", cwd=tmp_path).stdout

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -29,7 +29,8 @@ from fplive.inputs.matrices import Matrix
 from fplive.metrics.bootstrap import Estimate
 from fplive.parallel import ordered_map, progress
 
-Data: TypeAlias = str | os.PathLike[str] | Dataset
+Folder: TypeAlias = str | os.PathLike[str]
+Data: TypeAlias = Folder | Dataset
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,6 +58,7 @@ def evaluate(
     fit_on: Data | None = None,
     audit: bool = False,
     foreign: Data | None = None,
+    skip: Folder | Iterable[Folder] = (),
     seed: int = 0,
     jobs: int | None = None,
 ) -> Evaluation:
@@ -69,7 +71,8 @@ def evaluate(
     set. `representation` measures the embeddings by a fresh linear classifier, which is
     cross-validated, or else learns from the dataset `fit_on`. `audit` looks for shortcuts, also
     with the other sensors' fakes in `foreign`. A detector with an enrolment is measured on its
-    enrolled fingers. Raises `SetupError` if the data cannot give what is asked.
+    enrolled fingers. Raises `SetupError` if the data cannot give what is asked, or has
+    images in no live or fake folder. `skip` names the folders to leave out, as `--skip` does.
 
     >>> from fplive import Detector
     >>> found = evaluate(Detector(1, "my-models"), "test", integrated=True)
@@ -80,10 +83,11 @@ def evaluate(
     """
     if not isinstance(detector, Detector):
         raise TypeError("evaluate takes a Detector, such as Detector(1) or Detector(bundle_path)")
-    dataset = _opened(data)
+    skipped = [os.fspath(f) for f in ([skip] if isinstance(skip, str | os.PathLike) else skip)]
+    dataset = _opened(data, skipped)
     notes: list[str] = []
-    fakes = [] if foreign is None else _fakes_of(_opened(foreign))
-    training = None if fit_on is None else _opened(fit_on)
+    fakes = [] if foreign is None else _fakes_of(_opened(foreign, skipped))
+    training = None if fit_on is None else _opened(fit_on, skipped)
     if (representation or training) and detector.model.embedding is None:
         raise SetupError("this bundle is too old to give embeddings; train it again")
     fingers = None
@@ -117,8 +121,8 @@ def evaluate(
     )
 
 
-def _opened(data: Data) -> Dataset:
-    return data if isinstance(data, Dataset) else read_dataset(Path(data))
+def _opened(data: Data, skip: list[str]) -> Dataset:
+    return data if isinstance(data, Dataset) else read_dataset(Path(data), skip=skip)
 
 
 def _fakes_of(foreign: Dataset) -> list[Item]:

@@ -14,7 +14,8 @@ DATA_ARGUMENTS = ("data", "test", "foreign", "fit_on")
 
 def open_dataset(source: Path, options: Namespace, *outputs: Output | None) -> Dataset:
     """Says what is in it, and refuses outputs that are part of it."""
-    dataset = read_dataset(source, options.encoding, _paths_from(options, *_manifests(options)))
+    paths_from = _paths_from(options, *_manifests(options))
+    dataset = read_dataset(source, options.encoding, paths_from, options.skip)
     check_apart(outputs, [source, *(item.path for item in dataset.items)])
     say(*dataset.describe())
     return dataset

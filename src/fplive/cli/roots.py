@@ -41,7 +41,9 @@ def open_root(folder: Path, options: Namespace, role: Role, *, spare_maps: bool 
     for name, number in options.map:
         if mapped.setdefault(name, number) != number:
             raise SetupError(f"--map gives {name} two numbers; keep one")
-    root = find_sensors(folder, options.edition, mapped, role, spare_maps=spare_maps)
+    root = find_sensors(
+        folder, options.edition, mapped, role, spare_maps=spare_maps, skip=options.skip
+    )
     say(*mapping_lines(root, options.edition))
     return root
 
@@ -50,7 +52,8 @@ def root_words(options: Namespace, spare: Collection[str] = ()) -> list[object]:
     """These options again, for a command that the user can paste."""
     words: list[object] = ["--edition", options.edition] if options.edition else []
     needed = ((name, number) for name, number in options.map if name not in spare)
-    return words + [f"--map={name}={SKIP if n is None else n}" for name, n in needed]
+    words += [f"--map={name}={SKIP if n is None else n}" for name, n in needed]
+    return words + [f"--skip={name}" for name in options.skip]
 
 
 def mapping_lines(root: Root, edition: int | None) -> list[str]:

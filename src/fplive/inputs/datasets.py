@@ -2,14 +2,14 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from fplive.arrays import Grey
 from fplive.errors import CannotJudgeError, SetupError
-from fplive.inputs.folders import contents
+from fplive.inputs.folders import contents, refuse_unknown_classes, without_skipped
 from fplive.inputs.images import Source, load_grey, require_many, snapshot
 from fplive.inputs.layouts import identifier, is_live, material_name, namesakes, place
 from fplive.inputs.paths import PathsFrom, located, starting_folder, unquoted
@@ -75,11 +75,20 @@ class Dataset:
 
 
 def read_dataset(
-    source: Path, encoding: str | None = None, paths_from: PathsFrom | None = None
+    source: Path,
+    encoding: str | None = None,
+    paths_from: PathsFrom | None = None,
+    skip: Collection[str] = (),
 ) -> Dataset:
+    """`skip` names what to leave out of a folder. A manifest is read whole."""
     if not source.exists():
         raise SetupError(f"{source} does not exist; name a dataset folder or a CSV manifest")
-    return _read_folder(source) if source.is_dir() else _read_manifest(source, encoding, paths_from)
+    if source.is_dir():
+        return _read_folder(source, skip)
+    dataset = _read_manifest(source, encoding, paths_from)
+    if skip:
+        dataset.notes.append("--skip is for folders, so every row of this manifest is read")
+    return dataset
 
 
 def labelled_items(
@@ -112,12 +121,11 @@ def readable(items: Sequence[Item], most: int) -> Iterator[Grey]:
             yield load_grey(item.image)
 
 
-def _read_folder(root: Path) -> Dataset:
-    items, collections, unlabelled = [], set(), 0
-    there = contents(root)
+def _read_folder(root: Path, skip: Collection[str]) -> Dataset:
+    items, collections = [], set()
+    there, skipped = without_skipped(root, contents(root), skip)
     for parts in there.images:
         if (found := place(parts)) is None:
-            unlabelled += 1
             continue
         collections.add(found.collection)
         finger = _unique_finger(found.subject, found.finger)
@@ -125,10 +133,12 @@ def _read_folder(root: Path) -> Dataset:
         items.append(Item(path, name, found.live, found.material, found.subject, finger))
     if not items:
         problem = (
-            f"{root} has no images in subfolders named Live, Alive, Real, Fake or Spoof; "
+            f"{root} has no images in subfolders with names such as Live, Fake or Spoof; "
             "name the folder above those, or a CSV of path,label"
         )
-        raise SetupError(". ".join([problem, *there.notes()]))
+        if any(len(parts) > 1 for parts in there.images):
+            refuse_unknown_classes(root, there.images)
+        raise SetupError(". ".join([problem, *skipped, *there.notes()]))
     if len(collections) > 1 and any("*" in collection for collection in collections):
         raise SetupError(
             f"{root} mixes sensors or sets inside its live and fake folders; give each set "
@@ -140,9 +150,8 @@ def _read_folder(root: Path) -> Dataset:
             f"{root} mixes sensors or sets; add --edition YEAR to take them all, "
             f"or name one of these: {choices}"
         )
-    notes = there.notes(filter(place, there.others))
-    if unlabelled:
-        notes.append(f"{unlabelled} images outside the live and fake folders were passed over")
+    refuse_unknown_classes(root, there.images)
+    notes = skipped + there.notes(filter(place, there.others))
     return Dataset(root, items, notes, doubt=_doubt(items))
 
 

@@ -10,8 +10,16 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from fplive.errors import SetupError
-from fplive.inputs.folders import Parts, contents, first_few
-from fplive.inputs.layouts import CLASS_FOLDERS, SUBJECT_FOLDER, folded, place
+from fplive.inputs.folders import (
+    Contents,
+    Parts,
+    contents,
+    first_few,
+    naming,
+    refuse_unknown_classes,
+    without_skipped,
+)
+from fplive.inputs.layouts import SUBJECT_FOLDER, folded, is_live, place
 
 # 2011 and 2013 follow the order of the thesis's tables, and 2021 its entrants' code. The numbers
 # of 2015 and 2023 were not found.
@@ -24,6 +32,7 @@ EDITIONS: dict[int, dict[int, str]] = {
     2021: {1: "GreenBit", 2: "DigitalPersona", 3: "Dermalog"},
     2025: {1: "GreenBit", 2: "Dermalog", 3: "Unknown1", 4: "Unknown2"},
 }
+SHORT_NAMES = {"digital": "digitalpersona"}  # 2011 has DigitalTrain
 SKIP = "skip"
 
 Role: TypeAlias = Literal["train", "test"]
@@ -67,15 +76,25 @@ def find_sensors(
     role: Role = "train",
     *,
     spare_maps: bool = False,
+    skip: Collection[str] = (),
 ) -> Root:
     """Numbers each folder of labelled images, by `mapped` and then by the edition's names.
 
     A folder that is mapped to None is left out, and one that has no number is refused. Where
     training and test sets lie side by side, `role` chooses. A mapping that fits no folder is
-    refused too, unless `spare_maps` says that it may be meant for another root.
+    refused too, unless `spare_maps` says that it may be meant for another root. Images of no
+    known class are refused, unless `skip` names them or their set is left out.
     """
     mapped, known = mapped or {}, EDITIONS.get(edition or 0, {})
-    labels, notes = _labelled_folders(root)
+    if not root.is_dir():
+        raise SetupError(f"{root} is no folder; name the one that holds a folder for each sensor")
+    there, notes = without_skipped(root, contents(root), skip)
+    notes += there.notes(parts for parts in there.others if Path(parts[-1]).suffix != ".txt")
+    labels = _labelled_folders(there)
+    if not labels:
+        refuse_unknown_classes(root, there.images)
+        problem = f"{root} has no sensor's folder with images in a Live or Fake folder"
+        raise SetupError(". ".join([f"{problem}; name the folder above the sensors", *notes]))
     claims = {parts: _claims(root, parts, mapped) for parts in labels}
     unused = [w for w in mapped if not any(w in claimed for claimed in claims.values())]
     if unused and not spare_maps:
@@ -84,6 +103,10 @@ def find_sensors(
             f"it holds {_listed(root, labels)}"
         )
     others = _of_other_role(root, claims, role)
+    left_out = others + [p for p in labels if {mapped[w] for w in claims[p]} == {None}]
+    refuse_unknown_classes(
+        root, [p for p in there.images if place(p) or not any(p[: len(s)] == s for s in left_out)]
+    )
     if others:
         notes.append(f"passed over, as no {role} sets: {_listed(root, others)}")
     sensors, unmatched = [], []
@@ -96,6 +119,8 @@ def find_sensors(
         elif (number := numbers.pop()) is None:
             notes.append(f"skipped {folder}")
         else:
+            if all(live):
+                _refuse_unread_fakes(root, parts, there.others)
             name = known[number] if number in named else _own_name(root, parts)
             sensors.append(Sensor(number, name, folder, sum(live), live.count(False)))
     if unmatched:
@@ -107,37 +132,37 @@ def find_sensors(
 
 def sensor_key(name: str) -> str:
     """The same for `GreenBit`, `greenbit_train` and `LivDet 2019 Green Bit (Test)`."""
-    return re.sub(rf"^{_AFFIX}+|{_AFFIX}+$", "", _letters(name))
+    key = re.sub(rf"^{_AFFIX}+|{_AFFIX}+$", "", _letters(name))
+    return SHORT_NAMES.get(key, key)
 
 
 def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", folded(name))
 
 
-def _labelled_folders(root: Path) -> tuple[dict[Parts, list[bool]], list[str]]:
+def _labelled_folders(there: Contents) -> dict[Parts, list[bool]]:
     """Whether each image is live, by the folder above its subject's or class's folder."""
-    if not root.is_dir():
-        raise SetupError(f"{root} is no folder; name the one that holds a folder for each sensor")
-    labels, unlabelled = defaultdict(list), set()
-    there = contents(root)
+    labels = defaultdict(list)
     for parts in there.images:
-        above = tuple(takewhile(_is_above_images, parts[:-1]))
         if found := place(parts):
-            labels[above].append(found.live)
-        else:
-            unlabelled.add(above)
-    notes = there.notes(parts for parts in there.others if Path(parts[-1]).suffix != ".txt")
-    if not labels:
-        problem = f"{root} has no sensor's folder with images in a Live or Fake folder"
-        raise SetupError(". ".join([f"{problem}; name the folder above the sensors", *notes]))
-    strays = [p for p in sorted(unlabelled) if not any(p[: len(s)] == s for s in labels)]
-    if strays:
-        notes.append(f"passed over, with no Live or Fake folder: {_listed(root, strays)}")
-    return dict(labels), notes
+            labels[tuple(takewhile(_is_above_images, parts[:-1]))].append(found.live)
+    return dict(labels)
 
 
 def _is_above_images(folder: str) -> bool:
-    return folder.casefold() not in CLASS_FOLDERS and not SUBJECT_FOLDER.fullmatch(folder)
+    return is_live(folder) is None and not SUBJECT_FOLDER.fullmatch(folder)
+
+
+def _refuse_unread_fakes(root: Path, sensor: Parts, unread: Iterable[Parts]) -> None:
+    """A sensor is not live-only because its fakes are packed, or of a type that is not read."""
+    for parts in (p for p in unread if p[: len(sensor)] == sensor and not p[-1].endswith(".txt")):
+        for end in range(len(sensor), len(parts)):
+            if is_live(parts[end].partition(".")[0]) is False:
+                fakes = root.joinpath(*parts[: end + 1])
+                raise SetupError(
+                    f"{fakes} holds no image that can be read, so its sensor has no fakes; unpack "
+                    "it or save its prints as PNG, or go on without fakes by adding --skip FOLDER"
+                )
 
 
 def _names(root: Path, parts: Parts) -> Parts:
@@ -162,19 +187,8 @@ def _named_numbers(root: Path, parts: Parts, known: Mapping[int, str]) -> list[i
 
 def _claims(root: Path, parts: Parts, mapped: Collection[str]) -> list[str]:
     """The mappings that name this folder: by its path or, failing that, however it is spelt."""
-    whole = _path_parts(os.path.abspath(root.joinpath(*parts)))
-    exact = [
-        written
-        for written in mapped
-        if whole[-len(_path_parts(written)) :] == _path_parts(written)
-        or whole == _path_parts(os.path.abspath(written))
-    ]
     keys = _keys(root, parts)
-    return exact or [written for written in mapped if sensor_key(written) in keys]
-
-
-def _path_parts(path: str) -> Parts:
-    return tuple(filter(None, re.split(r"[\\/]", folded(path))))
+    return naming(root.joinpath(*parts), mapped) or [w for w in mapped if sensor_key(w) in keys]
 
 
 def _of_other_role(root: Path, claims: Mapping[Parts, list[str]], role: Role) -> list[Parts]:

@@ -6,8 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-CLASS_FOLDERS = {"live": True, "alive": True, "real": True, "fake": False, "spoof": False}
-LABELS = CLASS_FOLDERS | {"bonafide": True, "attack": False}
+# Of a whole name, never a part: `liveness` and `not_live` are no class.
+CLASS_NAME = re.compile(
+    r"(?:(?P<live>a?live|real|genuine|authentic|bonafide)"
+    r"|faked?|spoof(?:ed|ing)?|(?:presentation|spoof)?attack|artificial|art[ei]fact)s?"
+    r"(?:(?:image|img|finger|(?:finger)?print|sample|capture|presentation)s?)?"
+)
 SPELLINGS = {"gelatine": "gelatin", "silgum": "siligum", "playdough": "playdoh"}
 
 # <id>_<age>_<gender> from 2017, and 2023's 11_0_19. A date, such as 2024_5_12, is neither.
@@ -15,7 +19,7 @@ SUBJECT_FOLDER = re.compile(r"(\d+)(_\d+_(\d|[A-Za-z]+)|(?<!20\d\d)_\d_\d+)")
 SESSION_FOLDER = re.compile(r"pres_.*", re.IGNORECASE)
 TIMED_CAPTURE = re.compile(r"\d+s", re.IGNORECASE)  # 2009: 0s and 2s in every folder
 COLLECTION_FOLDER = re.compile(
-    r"(biometrika|italdata|cross_?match|identix|sagem|swipe|digital[ _]?persona|green_?bit|"
+    r"(biometrika|italdata|cross_?match|identix|sagem|swipe|digital([ _]?persona)?|green_?bit|"
     r"hi_?scan|orcanthus|dermalog)?[ _-]?(train|training|test|testing|validation)?",
     re.IGNORECASE,
 )
@@ -23,7 +27,8 @@ NAMES = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
         r"(?P<subject>\d+)[.\d]*T[a-z]*?(?P<finger>[LR](thb|idx|mdl|rng|ltl))",  # 031.1TrrLidxItd
-        r"(?P<subject>\d+)_(\d+_)?(?P<finger>[LR]\d)_",  # 0272105_L1_1, 1391682_2011..._R1_3_...
+        # 0272105_L1_1, 123456a_R2, 1391682_20110310185618_Enroll_R1_3_FG04_01_Li
+        r"(?P<subject>\d+[a-z]?)_((\d+|enroll|auth)_)*(?P<finger>[LR]\d)(?![^\W_])",
         r"(?P<subject>\d+)_(?P<finger>\d+)_\d+",  # 014_6_4
         r"(?P<finger>\d+)_\d+(?![\d_])",  # 122_1
     )
@@ -47,11 +52,9 @@ class Placement:
 def place(parts: Sequence[str]) -> Placement | None:
     """Reads a path's parts below the dataset's folder. None where no folder names a class."""
     *folders, name = parts
-    classes = [i for i, folder in enumerate(folders) if folder.casefold() in CLASS_FOLDERS]
-    if not classes:
+    if (at := class_depth(parts)) is None:
         return None
-    at = classes[-1]
-    live = CLASS_FOLDERS[folders[at].casefold()]
+    live = bool(is_live(folders[at]))
     above = [folder for folder in folders[:at] if not SUBJECT_FOLDER.fullmatch(folder)]
     below = [folder for folder in folders[at + 1 :] if not SESSION_FOLDER.fullmatch(folder)]
     if sets := [folder for folder in below if COLLECTION_FOLDER.fullmatch(folder)]:
@@ -66,6 +69,11 @@ def place(parts: Sequence[str]) -> Placement | None:
             subject = match[1]
     material = material_name(below[0]) if below and not live else None
     return Placement(live, "/".join(above), material, identifier(subject), identifier(finger))
+
+
+def class_depth(parts: Sequence[str]) -> int | None:
+    """The index of the folder that gives a file its class."""
+    return max((i for i, part in enumerate(parts[:-1]) if is_live(part) is not None), default=None)
 
 
 def namesakes(live_paths: Iterable[str]) -> tuple[str, str] | None:
@@ -86,8 +94,9 @@ def namesakes(live_paths: Iterable[str]) -> tuple[str, str] | None:
 
 
 def is_live(label: str) -> bool | None:
-    """None for a word that is no label."""
-    return LABELS.get(_squeezed(label))
+    """Reads a label or a folder's name. None for one that names no class."""
+    match = CLASS_NAME.fullmatch(_squeezed(label).replace(".", ""))
+    return bool(match["live"]) if match else None
 
 
 def material_name(written: str) -> str | None:

@@ -62,7 +62,7 @@ def by_fingers(folder: Path) -> None:
     )
     sets = [[s for s in validation if s.item.live == live] for live in (True, False)] + [glue]
     row("fingers", "live not accepted", "fakes not called fake", "wood glue", "strict ACE")
-    for count in (5, 10, 20, 40):
+    for count in (20, 40):
         models = [split(training, count, seed)[0] for seed in range(DRAWS if count < 40 else 1)]
         rates = np.mean([[errors(model, each) for each in sets] for model in models], axis=0)
         row(count, *rates.tolist(), float(rates[:2].mean()))
@@ -70,11 +70,10 @@ def by_fingers(folder: Path) -> None:
 
 def by_people(folder: Path) -> None:
     row("scanner", "people or fingers", "prints", "new ones' prints not accepted", "worst draw")
-    for each in sorted(folder.iterdir()):
+    for each in [folder / "uareu-4000"]:  # the other sets have too few fingers
         paths = sorted(each.rglob("*.png"))
-        has_people = len(paths) > 100
-        samples = Sampler(LIVE_ONLY).read(labelled_items(paths[:: 2 if has_people else 1], True))
-        for count in (2, 3, 4, 6) if has_people else (7,):
+        samples = Sampler(LIVE_ONLY).read(labelled_items(paths[:: 2], True))
+        for count in (3, 4, 6):
             splits = [split(samples, count, seed) for seed in range(DRAWS)]
             rates = [errors(model, outside) for model, outside, _ in splits]
             prints = round(np.mean([size for _, _, size in splits]))

@@ -85,6 +85,12 @@ def test_one_persons_fingers_give_a_model_that_still_stops_fakes(twenty_fingers,
     assert rejecting(margins, 0.05, 1) == rejecting(margins, 0.05, 4) > -3
 
 
+def test_groups_that_are_people_do_not_hide_their_fingers():
+    paths = [f"{person}_{finger}_1.png" for person, finger in np.ndindex(4, 5)]
+    items = labelled_items(paths, True, [path[0] for path in paths])
+    assert (len({i.group for i in items}), len({i.finger for i in items})) == (4, 20)
+
+
 def test_copies_of_one_print_are_not_enough(live):
     with pytest.raises(SetupError, match="of 1 are usable and different"):
         Job(LIVE_ONLY).run(labelled_items([live] * 20, True, range(20)))

@@ -105,9 +105,11 @@ def labelled_items(
     items = []
     for index, (source, label, group) in enumerate(zip(sources, labels, named, strict=True)):
         path = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
-        subject, finger = _named_by_path(path) if groups is None else (None, None)
-        if group is not None and not is_placeholder(str(group)):
-            finger = str(group)
+        subject, finger = _named_by_path(path)
+        if groups is not None:
+            given = None if group is None or is_placeholder(str(group)) else str(group)
+            # A group may be a person, whose fingers the names still tell apart.
+            subject, finger = (given, finger) if given and subject and finger else (None, given)
         finger = _unique_finger(subject, finger)
         name = path or f"image {index}"
         items.append(Item(path, name, bool(label), None, subject, finger, source))

@@ -13,7 +13,7 @@ STORED = ROOT / "tests" / "stored"
 
 @pytest.fixture
 def bundle(tmp_path, models):
-    write_list(tmp_path / "list.txt", [])
+    write_list(tmp_path / "list.txt", ["gone.png"])
     return tmp_path / shutil.copy(models / "dataset-1.fplive", tmp_path)
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from fplive.training.adapting import adapt
     from fplive.training.estimators import LivenessClassifier, LivenessFeatures
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "CannotJudgeError",
     "Cause",

@@ -115,7 +115,7 @@ SHARED: dict[str, dict[str, Any]] = {
         "action": "append",
         "default": [],
         "metavar": "FOLDER",
-        "help": "leave out a dataset's folder that is neither live nor fake; may be repeated",
+        "help": "leave out a dataset's folder or file; may be repeated",
     },
     "--seed": {
         "type": whole_number(0),

@@ -134,7 +134,7 @@ def _refuse_a_split_path(words: list[str]) -> None:
         if os.path.lexists(joined) or in_a_folder:
             raise SetupError(f'"{joined}" looks like one path; quote paths that hold spaces')
     for listing in words[:-2]:
-        if not os.path.lexists(listing):
+        if listing != "-" and not os.path.lexists(listing):
             raise SetupError(
                 f"{listing} does not exist; {len(words) + 1} arguments mean "
                 f"{FORMS[len(words) + 1]} (quote paths that hold spaces)"

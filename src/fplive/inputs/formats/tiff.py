@@ -81,7 +81,7 @@ def _packed_samples(data: bytes, tags: ImageFileDirectory_v2) -> Grey:
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise ValueError("OpenCV cannot decode it")
-    return from_opencv((pixels >> 8).astype(np.uint8))
+    return from_opencv((pixels // 256).astype(np.uint8))
 
 
 def _has_deep_samples(tags: ImageFileDirectory_v2) -> bool:

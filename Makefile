@@ -9,7 +9,7 @@ PACK = $(if $(MODELS),--models "$(MODELS)")
 .PHONY: demo test test-oldest test-install test-exe fuzz lint filters model exe binary bench ablation
 
 demo: .venv/installed
-	$(BIN)/python -m fplive.synthetic demo
+	$(BIN)/python -m fplive.training.synthetic demo
 	$(BIN)/liveness train demo/train --dataset 9 --sensor "synthetic demo" --models demo/models --force
 	$(BIN)/liveness 9 demo/list.txt demo/scores.txt --models demo/models
 	@paste demo/scores.txt demo/list.txt

@@ -19,10 +19,10 @@ from stand_ins import SENSORS, Sensor
 from fplive.arrays import Grey
 from fplive.detector.features import rows_name
 from fplive.detector.model import Model
-from fplive.imaging import blurred, to_grey
-from fplive.inputs.datasets import Item, read_dataset
-from fplive.inputs.images import load_grey
-from fplive.parallel import ordered_map
+from fplive.io.datasets import Item, read_dataset
+from fplive.io.images import load_grey
+from fplive.ridges.imaging import blurred, to_grey
+from fplive.runtime.parallel import ordered_map
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Sampler, Samples
 from fplive.training.trainer import train

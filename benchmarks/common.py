@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from fplive.synthetic import synthetic_print
+from fplive.training.synthetic import synthetic_print
 
 BIOMETRIKA_FRAME = (372, 312)
 

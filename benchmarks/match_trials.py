@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from fplive.arrays import Grey
 from fplive.errors import CannotJudgeError
-from fplive.inputs.images import load_grey
+from fplive.io.images import load_grey
 from fplive.matching.comparison import compare
 from fplive.matching.evidence import NO_EVIDENCE
 from fplive.matching.pattern import Pattern, read_pattern

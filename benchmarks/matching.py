@@ -19,9 +19,9 @@ import numpy as np
 from common import report
 from match_trials import as_taken, enlarged, error_rates, pairs_of, print_rates, run_trial, turned
 
-from fplive.inputs.images import load_grey
+from fplive.io.images import load_grey
+from fplive.limits import DECISION_POINT
 from fplive.matching.comparison import compare
-from fplive.matching.evidence import DECISION_POINT
 from fplive.matching.pattern import read_pattern
 
 AT_750, AT_1000 = enlarged(750), enlarged(1000)

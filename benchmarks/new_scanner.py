@@ -19,8 +19,8 @@ from stand_ins import UNITS
 from fplive.detector.model import Model
 from fplive.detector.result import Result
 from fplive.detector.store import Store
-from fplive.inputs.datasets import Item, labelled_items, read_dataset
-from fplive.parallel import ordered_map
+from fplive.io.datasets import Item, labelled_items, read_dataset
+from fplive.runtime.parallel import ordered_map
 from fplive.training.adapting import adapt_bundle
 from fplive.training.job import other_sensors
 from fplive.training.recipe import Recipe
@@ -72,7 +72,7 @@ def by_people(folder: Path) -> None:
     row("scanner", "people or fingers", "prints", "new ones' prints not accepted", "worst draw")
     for each in [folder / "uareu-4000"]:  # the other sets have too few fingers
         paths = sorted(each.rglob("*.png"))
-        samples = Sampler(LIVE_ONLY).read(labelled_items(paths[:: 2], True))
+        samples = Sampler(LIVE_ONLY).read(labelled_items(paths[::2], True))
         for count in (3, 4, 6):
             splits = [split(samples, count, seed) for seed in range(DRAWS)]
             rates = [errors(model, outside) for model, outside, _ in splits]

@@ -35,7 +35,7 @@ from fplive.detector.bundle import save_bundle
 from fplive.detector.pipeline import Pipeline
 from fplive.detector.stages import FindFingers
 from fplive.detector.store import Store
-from fplive.files import PACKAGE
+from fplive.io.files import PACKAGE
 from fplive.ridges.region import Region
 
 ROUNDS = 2  # of each long run; the best counts

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from fplive.arrays import Grey
-from fplive.imaging import blurred, to_grey, toned, warped
+from fplive.ridges.imaging import blurred, to_grey, toned, warped
 
 Sensor = Callable[[Grey, Generator], Grey]
 

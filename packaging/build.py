@@ -14,8 +14,8 @@ import wine
 
 from fplive.detector.store import Store
 from fplive.errors import SetupError
-from fplive.files import shipped
-from fplive.inputs.editions import missing_sensors
+from fplive.io.editions import missing_sensors
+from fplive.io.files import shipped
 
 ROOT = Path(__file__).resolve().parents[1]
 

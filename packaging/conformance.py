@@ -13,9 +13,9 @@ from PIL import Image
 
 from fplive.arrays import Array
 from fplive.detector.bundle import Bundle, load_bundle
-from fplive.detector.enrolment import Enrolment, mean_rows
-from fplive.inputs.images import load_grey
-from fplive.synthetic import synthetic_print
+from fplive.io.images import load_grey
+from fplive.training.synthetic import synthetic_print
+from fplive.verification.enrolment import Enrolment, mean_rows
 
 SOURCE = [sys.executable, str(Path(__file__).resolve().parents[1] / "liveness.py")]
 SUFFIXES = (".png", ".bmp", ".tif", ".pgm", ".jp2")

@@ -5,7 +5,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as the command does; the tests fill 
 import pytest
 from helpers import DRAWN, liveness
 
-from fplive.synthetic import write_dataset
+from fplive.training.synthetic import write_dataset
 
 
 @pytest.fixture(scope="session")

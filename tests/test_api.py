@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import fplive
-from fplive import parallel
-from fplive.inputs.images import load_grey
+from fplive.io.images import load_grey
+from fplive.runtime import parallel
 
 
 def test_a_result_is_true_only_for_a_live_print(models, live, fake):

@@ -12,7 +12,7 @@ from distributed import Client
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import fplive
-from fplive import parallel
+from fplive.runtime import parallel
 
 
 def test_a_slow_item_stalls_no_other_and_bounds_the_reading_ahead(monkeypatch):

@@ -6,7 +6,7 @@ import pytest
 from helpers import ROOT, liveness, refusal, score, write_list
 
 from fplive import Detector, SetupError
-from fplive.archive import read_archive, write_archive
+from fplive.io.archive import read_archive, write_archive
 
 STORED = ROOT / "tests" / "stored"
 

@@ -13,8 +13,8 @@ from fplive.analysis.scored import Scored
 from fplive.cli import compare
 from fplive.cli.options import Parser
 from fplive.detector.result import Result
-from fplive.inputs.datasets import Item, read_dataset
-from fplive.kinds import PLOT
+from fplive.io.datasets import Item, read_dataset
+from fplive.io.kinds import PLOT
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Sampler
 

@@ -12,10 +12,10 @@ from PIL import ImageFile
 from fplive import Detector, SetupError, match
 from fplive.cli import main
 from fplive.errors import CannotJudgeError
-from fplive.inputs.datasets import read_dataset
-from fplive.inputs.images import load_grey, pixel_digest
-from fplive.inputs.lists import ImageList
-from fplive.synthetic import synthetic_print
+from fplive.io.datasets import read_dataset
+from fplive.io.images import load_grey, pixel_digest
+from fplive.io.lists import ImageList
+from fplive.training.synthetic import synthetic_print
 
 CASES = int(os.environ.get("FUZZ_CASES", "30"))
 FILES = every_format(synthetic_print(1, 1, live=True)[48:176, 32:160])

@@ -8,9 +8,9 @@ from helpers import SHARED, liveness, needs_shared, posix_only, refusal, write_l
 
 from fplive import Detector, evaluate
 from fplive.errors import SetupError
-from fplive.inputs.datasets import read_dataset
-from fplive.inputs.editions import find_sensors
-from fplive.inputs.paths import PathsFrom
+from fplive.io.datasets import read_dataset
+from fplive.io.editions import find_sensors
+from fplive.io.paths import PathsFrom
 
 
 def tree(root, names):

@@ -12,15 +12,15 @@ from fplive.descriptors.registry import DESCRIPTORS, parse_descriptor
 from fplive.descriptors.resnet.weights import NOTICE, WEIGHTS, folded
 from fplive.detector.bundle import load_bundle, save_bundle
 from fplive.errors import CannotJudgeError, SetupError
-from fplive.imaging import warped
-from fplive.inputs.datasets import read_dataset
+from fplive.io.datasets import read_dataset
+from fplive.ridges.imaging import warped
 from fplive.ridges.mask import find_finger
 from fplive.ridges.region import Region
-from fplive.synthetic import synthetic_print
 from fplive.training.building import build_bundle
 from fplive.training.cache import FeatureCache
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Sampler
+from fplive.training.synthetic import synthetic_print
 from fplive.training.trainer import train
 
 SPECS = [*DESCRIPTORS, "lpq:window=7:decorrelate=no", "steered:valleys=no:strengths=no"]

@@ -9,15 +9,15 @@ from PIL import Image
 from fplive import Cause, Detector
 from fplive.analysis.explanation import explain
 from fplive.detector.store import Store
-from fplive.inputs.datasets import labelled_items, read_dataset
-from fplive.inputs.images import load_grey
+from fplive.io.datasets import labelled_items, read_dataset
+from fplive.io.images import load_grey
 from fplive.ridges.scales import scale_for, sensor_period
-from fplive.synthetic import synthetic_print
 from fplive.training.calibration import OperatingPoint
 from fplive.training.folds import make_folds
 from fplive.training.heads import HeadTrainer
 from fplive.training.job import Job
 from fplive.training.recipe import Recipe
+from fplive.training.synthetic import synthetic_print
 
 
 def doubled(image):

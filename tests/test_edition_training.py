@@ -5,8 +5,8 @@ import shutil
 from helpers import liveness, refusal
 
 from fplive.detector.store import Store
-from fplive.inputs.editions import missing_sensors
-from fplive.synthetic import write_dataset
+from fplive.io.editions import missing_sensors
+from fplive.training.synthetic import write_dataset
 
 
 def test_an_edition_is_trained_in_one_run_that_resumes(tmp_path, test_set):

@@ -4,8 +4,8 @@ from helpers import refusal
 from fplive.cli.options import Parser
 from fplive.cli.roots import add_root_options, names_root, open_root, root_words
 from fplive.errors import SetupError
-from fplive.inputs.datasets import read_dataset
-from fplive.inputs.editions import find_sensors
+from fplive.io.datasets import read_dataset
+from fplive.io.editions import find_sensors
 
 
 def lay_out(root, *sensors, inside=("Live", "Fake/Latex")):

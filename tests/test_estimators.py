@@ -16,9 +16,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
 from fplive import Detector, SetupError, evaluate, extract
-from fplive.inputs.images import load_grey
-from fplive.synthetic import synthetic_print
+from fplive.io.images import load_grey
 from fplive.training.estimators import LivenessClassifier, LivenessFeatures
+from fplive.training.synthetic import synthetic_print
 
 GROUPS = np.arange(20) // 2
 LIVE = np.arange(20) % 2 == 0

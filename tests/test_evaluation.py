@@ -26,12 +26,12 @@ from fplive.analysis.explanation import explain
 from fplive.analysis.scored import Scored
 from fplive.detector.result import Result
 from fplive.detector.store import Store
-from fplive.inputs.datasets import Item, read_dataset
-from fplive.inputs.lists import ImageList
+from fplive.io.datasets import Item, read_dataset
+from fplive.io.lists import ImageList
 from fplive.reports.findings import audit_findings
 from fplive.reports.text import evaluation_lines
-from fplive.sampling import evenly_spaced
-from fplive.synthetic import synthetic_print
+from fplive.runtime.sampling import evenly_spaced
+from fplive.training.synthetic import synthetic_print
 
 
 def record(folder, *arguments):

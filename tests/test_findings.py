@@ -16,8 +16,8 @@ from fplive.analysis.ranking import Ranking, Standing
 from fplive.analysis.scored import Scored
 from fplive.analysis.sensors import Overview, SensorResult
 from fplive.detector.result import Result
-from fplive.inputs.datasets import Item
-from fplive.inputs.editions import Sensor
+from fplive.io.datasets import Item
+from fplive.io.editions import Sensor
 from fplive.reports.comparison_tables import (
     COMPARISON_TABLES,
     METHOD_TABLES,

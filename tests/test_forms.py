@@ -15,14 +15,14 @@ from PIL import Image
 
 import fplive
 from fplive.cli import main
-from fplive.detector.enrolment import Enrolment, mean_rows
 from fplive.detector.store import Store
 from fplive.errors import SetupError
-from fplive.inputs import lists, sources
-from fplive.inputs.images import load_grey
-from fplive.inputs.lists import ImageList
-from fplive.inputs.paired_lists import PairedLists
+from fplive.io import lists, sources
+from fplive.io.images import load_grey
+from fplive.io.lists import ImageList
+from fplive.io.paired_lists import PairedLists
 from fplive.reports import embeddings
+from fplive.verification.enrolment import Enrolment, mean_rows
 
 FORMAT_1 = ROOT / "tests" / "stored" / "format-1"
 

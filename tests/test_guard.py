@@ -12,8 +12,8 @@ from fplive import Detector
 from fplive.analysis.changes import DAMAGING, HARMLESS, non_fingerprints
 from fplive.detector.checks.sensor import Sensor
 from fplive.detector.features import WHITE
-from fplive.inputs.images import load_grey
-from fplive.synthetic import synthetic_print
+from fplive.io.images import load_grey
+from fplive.training.synthetic import synthetic_print
 
 FRAME = (372, 312)
 

@@ -29,8 +29,8 @@ from PIL import Image, ImageFile
 
 from fplive import Detector, limits
 from fplive.errors import CannotJudgeError, Cause
-from fplive.inputs.images import SUFFIXES, load_grey, queued, require_many, snapshot
-from fplive.synthetic import synthetic_print
+from fplive.io.images import SUFFIXES, load_grey, queued, require_many, snapshot
+from fplive.training.synthetic import synthetic_print
 
 GREY = synthetic_print(1, 1, live=True)
 DEEP = GREY.astype(np.uint16)
@@ -211,7 +211,7 @@ def test_the_usual_files_need_no_pillow(tmp_path):
     for kind in ("png", "rgb png", "palette png", "bmp", "jp2", "record"):
         (tmp_path / kind).write_bytes(FILES[kind]())
     program = (
-        "import os, sys; from fplive import Detector; from fplive.inputs.images import load_grey;"
+        "import os, sys; from fplive import Detector; from fplive.io.images import load_grey;"
         "[load_grey(entry) for entry in os.scandir(sys.argv[1])]; assert 'PIL' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program, tmp_path], check=True)

@@ -20,10 +20,10 @@ from fplive.analysis.integrated import Integrated
 from fplive.analysis.pairs import Pair, build_pairs
 from fplive.analysis.scored import Scored
 from fplive.detector.result import Result
-from fplive.inputs.datasets import Dataset, Item, read_dataset
-from fplive.inputs.layouts import place
-from fplive.inputs.lists import ImageList
-from fplive.inputs.matrices import read_matrix
+from fplive.io.datasets import Dataset, Item, read_dataset
+from fplive.io.layouts import place
+from fplive.io.lists import ImageList
+from fplive.io.matrices import read_matrix
 from fplive.metrics.counts import Rate
 from fplive.reports.findings import full_verdict
 

@@ -1,28 +1,29 @@
+import ast
 import re
+from collections import Counter
 
-from fplive.files import PACKAGE
+from fplive.io.files import PACKAGE
 
 LAYERS = [
-    "inputs",
-    "ridges",
-    "matching",
-    "descriptors",
-    "detector",
-    "metrics",
-    "training",
-    "analysis",
-    "reports",
-    "cli",
+    *("arrays", "errors", "limits", "runtime", "io", "metrics", "ridges", "matching"),
+    *("descriptors", "detector", "verification", "training", "analysis", "reports", "cli"),
 ]
+SOURCES = {path: path.read_text("utf-8") for path in PACKAGE.rglob("*.py")}
 
 
-def test_a_package_imports_only_those_before_it():
+def test_every_module_lies_in_a_layer_and_imports_only_those_before_it():
     imports = {
-        (layer, imported)
-        for layer in LAYERS
-        for path in (PACKAGE / layer).glob("*.py")
-        for imported in re.findall(r"from fplive\.(\w+)", path.read_text("utf-8"))
-        if imported in LAYERS
+        (path.relative_to(PACKAGE).parts[0].removesuffix(".py"), imported)
+        for path, text in SOURCES.items()
+        for imported in re.findall(r"(?:from|import) fplive\.(\w+)", text)
+        if path != PACKAGE / "__init__.py"
     }
     assert ("detector", "ridges") in imports
+    assert {path.stem for path in PACKAGE.glob("*.py")} == {"__init__", *LAYERS[:3]}
     assert {pair for pair in imports if LAYERS.index(pair[1]) > LAYERS.index(pair[0])} == set()
+
+
+def test_a_name_belongs_to_one_class():
+    trees = map(ast.parse, SOURCES.values())
+    names = Counter(n.name for tree in trees for n in tree.body if isinstance(n, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []

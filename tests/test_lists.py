@@ -7,7 +7,7 @@ import pytest
 from helpers import degrees, liveness, posix_only, refusal, rows_of, score, write_list
 
 from fplive.errors import SetupError
-from fplive.inputs.lists import ImageList
+from fplive.io.lists import ImageList
 
 NAMES = ["données élève/prüfung 1.png", "plain.png"]
 LINES = "\n".join(NAMES) + "\n"

@@ -14,13 +14,13 @@ from helpers import BIOMETRIKA, SHARED, needs_shared
 from PIL import Image
 
 from fplive.errors import CannotJudgeError, Cause
-from fplive.inputs.images import load_grey
+from fplive.io.images import load_grey
 from fplive.matching import canvas, spirals
 from fplive.matching.comparison import compare
 from fplive.matching.pattern import read_pattern
 from fplive.reports.pair_picture import pair_picture
 from fplive.ridges.mask import find_finger
-from fplive.synthetic import synthetic_print
+from fplive.training.synthetic import synthetic_print
 
 FRAME = (340, 300)
 

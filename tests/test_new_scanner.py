@@ -11,14 +11,14 @@ from PIL import Image
 
 from fplive import Detector, SetupError
 from fplive.detector.store import Store
-from fplive.imaging import blurred, to_grey
-from fplive.inputs.datasets import labelled_items, read_dataset
-from fplive.synthetic import synthetic_print
+from fplive.io.datasets import labelled_items, read_dataset
+from fplive.ridges.imaging import blurred, to_grey
 from fplive.training.adapting import adapt
 from fplive.training.borrowing import lenders
 from fplive.training.calibration import OperatingPoint, rejecting
 from fplive.training.job import Job
 from fplive.training.recipe import Recipe
+from fplive.training.synthetic import synthetic_print
 
 LIVE_ONLY = replace(Recipe.parse("steered"), live_only=True)
 

@@ -12,14 +12,14 @@ import pytest
 from helpers import COMMAND, ROOT, liveness, posix_only, refusal, write_list
 from matplotlib.figure import Figure
 
-from fplive import kinds
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.channel import Channel
 from fplive.detector.pipeline import Pipeline
 from fplive.detector.stages import Describe
 from fplive.errors import SetupError
-from fplive.locks import locked
-from fplive.outputs import Output, check_outputs, replacing, write_together
+from fplive.io import kinds
+from fplive.io.locks import locked
+from fplive.io.outputs import Output, check_outputs, replacing, write_together
 from fplive.training.cache import FeatureCache
 
 STORED = ROOT / "tests" / "stored"

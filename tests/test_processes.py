@@ -12,8 +12,8 @@ import psutil
 import pytest
 from helpers import COMMAND, liveness, posix_only, write_list
 
-from fplive import processes
-from fplive.processes import on_every_core
+from fplive.runtime import processes
+from fplive.runtime.processes import on_every_core
 
 FORMS = {
     "three": [1, "p.txt", "a.txt"],
@@ -71,7 +71,9 @@ def test_processes_write_what_one_thread_does(tmp_path, models, training_set, fo
     expected = outcome(liveness(*arguments, "--jobs", 1, cwd=tmp_path))
     assert outcome(liveness(*arguments, "--jobs", 3, cwd=tmp_path)) == expected
     if form == "five":  # as on macOS, where a worker inherits nothing
-        script = "import fplive.processes as p, fplive.cli.main as m; p.FORKS = False; m.main()"
+        script = (
+            "import fplive.runtime.processes as p, fplive.cli.main as m; p.FORKS = False; m.main()"
+        )
         command = [sys.executable, "-c", script, *map(str, arguments), "--jobs", "2"]
         run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
         assert outcome(run) == expected

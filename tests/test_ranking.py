@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from helpers import liveness, posix_only, refusal, rows_of, write_list
 
-from fplive import kinds
 from fplive.analysis.entries import Exam
 from fplive.analysis.ranking import rank
 from fplive.errors import SetupError
-from fplive.inputs.competition import find_datasets, find_entries
-from fplive.inputs.datasets import read_dataset
-from fplive.inputs.lists import ImageList
+from fplive.io import kinds
+from fplive.io.competition import find_datasets, find_entries
+from fplive.io.datasets import read_dataset
+from fplive.io.lists import ImageList
 from fplive.metrics.paired import PairedBootstrap, Part
 
 SUBJECTS = range(1, 21)

@@ -20,8 +20,8 @@ from fplive.descriptors.resnet.weights import NOTICE
 from fplive.errors import SetupError
 from fplive.ridges.mask import find_finger
 from fplive.ridges.region import Region
-from fplive.synthetic import synthetic_print
 from fplive.training.recipe import Recipe
+from fplive.training.synthetic import synthetic_print
 
 
 @pytest.fixture(scope="module")

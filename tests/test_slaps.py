@@ -6,10 +6,10 @@ import pytest
 from helpers import BIOMETRIKA, SHARED, needs_shared
 
 from fplive import Detector
-from fplive.inputs.images import load_grey
+from fplive.io.images import load_grey
 from fplive.ridges.fingers import find_fingers
 from fplive.ridges.mask import finger_mask
-from fplive.synthetic import GLASS, synthetic_print
+from fplive.training.synthetic import GLASS, synthetic_print
 
 
 def slap(prints, gap=48):

@@ -11,11 +11,11 @@ from fplive.descriptors.banks import Banks
 from fplive.descriptors.base import Descriptor
 from fplive.descriptors.steered import GAIN, ORDERS, Steered, steered_bank
 from fplive.detector.stages import FindFingers, Print
-from fplive.imaging import toned
+from fplive.ridges.imaging import toned
 from fplive.ridges.mask import find_finger
 from fplive.ridges.orientation import ridge_field
 from fplive.ridges.tone import log_toned
-from fplive.synthetic import synthetic_print
+from fplive.training.synthetic import synthetic_print
 
 
 def mirror_class(bits):

@@ -13,8 +13,8 @@ from fplive.descriptors.steered import Steered
 from fplive.detector import checks
 from fplive.detector.bundle import load_bundle, save_bundle
 from fplive.detector.checks.traits import Area
-from fplive.detector.enrolment import Enrolment
-from fplive.inputs.images import load_grey
+from fplive.io.images import load_grey
+from fplive.verification.enrolment import Enrolment
 
 FORMAT_1 = ROOT / "tests" / "stored" / "format-1"
 EXPECTED = json.loads((FORMAT_1 / "families" / "expected.json").read_text())

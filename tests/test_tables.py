@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from helpers import liveness
 
-from fplive import kinds
 from fplive.cli.exports import data_title
+from fplive.io import kinds
 from fplive.metrics.bootstrap import Estimate
 from fplive.reports.plots import WIDTH, drawing
 from fplive.reports.tables import Table

@@ -12,7 +12,7 @@ from fplive.detector.doubts import FakePart
 from fplive.detector.model import Model
 from fplive.detector.pipeline import Pipeline
 from fplive.detector.statistics import Gaussian
-from fplive.inputs.datasets import Item
+from fplive.io.datasets import Item
 from fplive.training.calibration import (
     UNCALIBRATED,
     OperatingPoint,

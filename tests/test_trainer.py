@@ -6,13 +6,11 @@ import numpy as np
 import pytest
 
 from fplive import CannotJudgeError, Cause
-from fplive.detector.enrolment import enrolment_features
 from fplive.detector.features import rows_name
-from fplive.inputs.datasets import labelled_items, read_dataset
-from fplive.inputs.images import load_grey
+from fplive.io.datasets import labelled_items, read_dataset
+from fplive.io.images import load_grey
 from fplive.ridges.mask import find_finger
 from fplive.ridges.spectrum import ridge_band
-from fplive.synthetic import synthetic_print
 from fplive.training import heads
 from fplive.training.building import build_bundle
 from fplive.training.cache import FeatureCache
@@ -22,7 +20,9 @@ from fplive.training.materials import Original
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Sampler, labels
 from fplive.training.shift import shift_samples
+from fplive.training.synthetic import synthetic_print
 from fplive.training.trainer import train
+from fplive.verification.enrolment import enrolment_features
 
 RECIPE = Recipe.parse("steered:casts=yes++lbp")
 ROWS = rows_name(0)

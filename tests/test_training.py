@@ -7,7 +7,7 @@ from helpers import DRAWN, liveness, refusal, score
 from PIL import Image
 
 from fplive.detector.store import Store
-from fplive.files import PACKAGE
+from fplive.io.files import PACKAGE
 from fplive.training import svm
 from fplive.training.calibration import OperatingPoint
 from fplive.training.folds import make_folds

@@ -13,12 +13,12 @@ from PIL import Image
 from fplive import Detector, SetupError
 from fplive.analysis.enrolled import enrolled_names
 from fplive.analysis.studies import Population, run_study
-from fplive.detector.enrolment import Enrolment
 from fplive.detector.store import Store
-from fplive.inputs.datasets import Dataset, Item
-from fplive.kinds import PLOT, STUDY
-from fplive.synthetic import write_dataset
+from fplive.io.datasets import Dataset, Item
+from fplive.io.kinds import PLOT, STUDY
 from fplive.training.recipe import Recipe
+from fplive.training.synthetic import write_dataset
+from fplive.verification.enrolment import Enrolment
 
 HEAD = Recipe.parse("lbp").only_head()
 

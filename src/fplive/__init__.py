@@ -7,14 +7,14 @@ from fplive.errors import CannotJudgeError, Cause, SetupError
 
 if TYPE_CHECKING:
     from fplive.analysis.evaluation import evaluate
-    from fplive.detector.enrolling import enrol
     from fplive.detector.extraction import extract
     from fplive.detector.result import Result
-    from fplive.detector.scoring import Detector
-    from fplive.detector.verification import Verification
     from fplive.matching.results import Match, Template, make_template, match
     from fplive.training.adapting import adapt
     from fplive.training.estimators import LivenessClassifier, LivenessFeatures
+    from fplive.verification.detector import Detector
+    from fplive.verification.enrolling import enrol
+    from fplive.verification.result import Verification
 
 __version__ = "0.3.0"
 __all__ = [
@@ -38,15 +38,15 @@ __all__ = [
 
 # Loaded on first use, so that the command can set up threads and Ctrl-C before NumPy starts.
 _HOMES = {
-    "Detector": "detector.scoring",
+    "Detector": "verification.detector",
     "LivenessClassifier": "training.estimators",
     "LivenessFeatures": "training.estimators",
     "Match": "matching.results",
     "Result": "detector.result",
     "Template": "matching.results",
-    "Verification": "detector.verification",
+    "Verification": "verification.result",
     "adapt": "training.adapting",
-    "enrol": "detector.enrolling",
+    "enrol": "verification.enrolling",
     "evaluate": "analysis.evaluation",
     "extract": "detector.extraction",
     "make_template": "matching.results",

@@ -1,4 +1,7 @@
-"""What the program refuses to read. docs/scoring.md states the same figures."""
+"""The range of answers, and what the program refuses to read. docs/scoring.md has the same."""
+
+FAILURE = -1000
+DECISION_POINT = 50  # of a liveness degree, a match score and an integrated score
 
 MEBIBYTE = 1 << 20
 

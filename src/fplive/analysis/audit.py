@@ -23,13 +23,13 @@ from fplive.descriptors.banks import Banks
 from fplive.descriptors.bsif import Bsif
 from fplive.detector.result import Result
 from fplive.detector.statistics import standardising_factors
-from fplive.inputs.datasets import Item, readable
-from fplive.inputs.images import load_grey
+from fplive.io.datasets import Item, readable
+from fplive.io.images import load_grey
 from fplive.metrics.rates import percent
-from fplive.parallel import ordered_map, progress
 from fplive.ridges.mask import finger_mask
 from fplive.ridges.region import Region
-from fplive.sampling import evenly_spaced
+from fplive.runtime.parallel import ordered_map, progress
+from fplive.runtime.sampling import evenly_spaced
 from fplive.training.folds import make_folds
 from fplive.training.svm import fit_svms
 from fplive.training.trainer import MIN_PER_CLASS, Trained

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from fplive.arrays import Array, Grey, Mask
-from fplive.imaging import blurred, compressed, to_grey, warped
+from fplive.ridges.imaging import blurred, compressed, to_grey, warped
 from fplive.ridges.mask import finger_mask
 
 Change = Callable[[Grey], Grey]

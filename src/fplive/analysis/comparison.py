@@ -12,9 +12,9 @@ from fplive.analysis.overlap import duplicate_notes, overlap_notes
 from fplive.analysis.scored import Scored
 from fplive.descriptors.banks import SHAPES
 from fplive.detector.result import Result
-from fplive.inputs.datasets import Item
+from fplive.io.datasets import Item
 from fplive.metrics.bootstrap import Estimate
-from fplive.sampling import evenly_spaced
+from fplive.runtime.sampling import evenly_spaced
 from fplive.training.building import seen_in
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Sampler, Samples

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 
 from fplive.errors import SetupError
-from fplive.inputs.datasets import Dataset
-from fplive.inputs.layouts import identifier
+from fplive.io.datasets import Dataset
+from fplive.io.layouts import identifier
 
 
 def enrolled_names(dataset: Dataset, enrolled: Collection[str]) -> dict[str, str]:

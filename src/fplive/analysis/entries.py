@@ -14,13 +14,13 @@ from fplive.analysis.integrated import Integrated
 from fplive.analysis.pairs import NAME_FINGERS, Pair, pair_notes, require_sure_fingers
 from fplive.analysis.representation import Embedded, measure_embeddings
 from fplive.analysis.scored import Scored
-from fplive.detector.classifier import FAILURE
 from fplive.detector.result import Result
 from fplive.errors import SetupError
-from fplive.inputs.datasets import Dataset, Item
-from fplive.inputs.lists import Entry, ImageList
-from fplive.inputs.matrices import read_matrix
-from fplive.inputs.text import TextFile
+from fplive.io.datasets import Dataset, Item
+from fplive.io.lists import Entry, ImageList
+from fplive.io.matrices import read_matrix
+from fplive.io.text import TextFile
+from fplive.limits import FAILURE
 
 
 @dataclass(frozen=True)

@@ -18,16 +18,16 @@ from fplive.analysis.pairs import Pair, build_pairs, pair_notes
 from fplive.analysis.representation import Embedded, Representation, measure_embeddings
 from fplive.analysis.scored import Scored
 from fplive.arrays import Grey
-from fplive.detector.enrolment import Enrolment
 from fplive.detector.result import Result
-from fplive.detector.scoring import Detector
 from fplive.errors import CannotJudgeError, SetupError
-from fplive.files import name_of
-from fplive.inputs.datasets import Dataset, Item, read_dataset
-from fplive.inputs.images import load_grey, pixel_digest
-from fplive.inputs.matrices import Matrix
+from fplive.io.datasets import Dataset, Item, read_dataset
+from fplive.io.files import name_of
+from fplive.io.images import load_grey, pixel_digest
+from fplive.io.matrices import Matrix
 from fplive.metrics.bootstrap import Estimate
-from fplive.parallel import ordered_map, progress
+from fplive.runtime.parallel import ordered_map, progress
+from fplive.verification.detector import Detector
+from fplive.verification.enrolment import Enrolment
 
 Folder: TypeAlias = str | os.PathLike[str]
 Data: TypeAlias = Folder | Dataset

@@ -15,8 +15,8 @@ from fplive.detector.pipeline import Pipeline
 from fplive.detector.result import Result
 from fplive.detector.stages import Print
 from fplive.errors import CannotJudgeError
-from fplive.parallel import ordered_map
 from fplive.ridges.region import Region
+from fplive.runtime.parallel import ordered_map
 
 TILES = 120  # about this many
 TILE_STEP = 16  # pixels; a tile holds whole cells, and whole blocks of HIG's usual size

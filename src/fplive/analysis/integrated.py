@@ -8,7 +8,7 @@ import numpy as np
 
 from fplive.analysis.pairs import Pair
 from fplive.arrays import Array, Floats, Ints, Mask
-from fplive.inputs.datasets import UNSTATED
+from fplive.io.datasets import UNSTATED
 from fplive.metrics.bootstrap import Estimate, bootstrap
 from fplive.metrics.counts import Figure
 from fplive.metrics.rates import fakes_by_material

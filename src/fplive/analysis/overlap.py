@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from fplive.detector.bundle import subject_digest
-from fplive.inputs.datasets import Item
+from fplive.io.datasets import Item
 
 EXAMPLES = 3
 

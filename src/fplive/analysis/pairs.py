@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from fplive.errors import SetupError
-from fplive.inputs.datasets import Dataset, Item
+from fplive.io.datasets import Dataset, Item
 from fplive.metrics.verification import ATTACK, GENUINE, IMPOSTOR, PAIR_KINDS
 
 MOST_PAIRS = 5000  # of each kind

@@ -13,8 +13,8 @@ from fplive.analysis.averages import average, paired_strict_errors
 from fplive.analysis.entries import Exam
 from fplive.analysis.scored import Scored
 from fplive.errors import SetupError
-from fplive.inputs.competition import IMS, LIVENESS, EntryFiles, passed_over
-from fplive.inputs.datasets import UNSTATED
+from fplive.io.competition import IMS, LIVENESS, EntryFiles, passed_over
+from fplive.io.datasets import UNSTATED
 from fplive.metrics.bootstrap import Estimate
 from fplive.metrics.counts import Rate
 from fplive.metrics.paired import Difference

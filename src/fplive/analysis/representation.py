@@ -9,8 +9,8 @@ from fplive.analysis.scored import Scored
 from fplive.arrays import Floats, Mask
 from fplive.detector.result import Result
 from fplive.errors import SetupError
-from fplive.inputs.datasets import Item
-from fplive.inputs.matrices import Matrix
+from fplive.io.datasets import Item
+from fplive.io.matrices import Matrix
 from fplive.metrics.bootstrap import Estimate
 from fplive.training.folds import make_folds
 from fplive.training.trainer import MIN_PER_CLASS

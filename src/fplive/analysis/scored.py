@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fplive.arrays import Floats, Ints, Mask
-from fplive.detector.classifier import DECISION_POINT
 from fplive.detector.result import Result
-from fplive.inputs.datasets import UNSTATED, Item
+from fplive.io.datasets import UNSTATED, Item
+from fplive.limits import DECISION_POINT
 from fplive.metrics.bootstrap import Estimate, bootstrap
 from fplive.metrics.counts import Figure, Rate
 from fplive.metrics.curves import Curve

@@ -7,13 +7,13 @@ from pathlib import Path
 from fplive.analysis.averages import average, average_strict_ace
 from fplive.analysis.evaluation import Evaluation
 from fplive.analysis.scored import Scored
-from fplive.detector.scoring import Detector
 from fplive.detector.store import Store
 from fplive.errors import SetupError
-from fplive.inputs.editions import Root, Sensor, sensor_key
+from fplive.io.editions import Root, Sensor, sensor_key
 from fplive.metrics.bootstrap import Estimate
 from fplive.metrics.rates import equal_error
-from fplive.parallel import progress
+from fplive.runtime.parallel import progress
+from fplive.verification.detector import Detector
 
 
 @dataclass(frozen=True)

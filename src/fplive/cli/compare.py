@@ -18,9 +18,9 @@ from fplive.cli.options import Parser, command_line, say, show, whole_number
 from fplive.cli.roots import DATA_OR_ROOT_HELP, add_root_options, names_root, open_root, root_words
 from fplive.descriptors.banks import Banks
 from fplive.errors import SetupError
-from fplive.inputs.datasets import Item
-from fplive.inputs.editions import Sensor
-from fplive.kinds import COMPARISON
+from fplive.io.datasets import Item
+from fplive.io.editions import Sensor
+from fplive.io.kinds import COMPARISON
 from fplive.reports.comparison_tables import (
     COMPARISON_TABLES,
     METHOD_TABLES,

@@ -4,10 +4,10 @@ from argparse import Namespace
 from pathlib import Path
 
 from fplive.cli.options import say
-from fplive.inputs.datasets import Dataset, read_dataset
-from fplive.inputs.lists import ImageList
-from fplive.inputs.paths import PathsFrom
-from fplive.outputs import Output, check_apart
+from fplive.io.datasets import Dataset, read_dataset
+from fplive.io.lists import ImageList
+from fplive.io.outputs import Output, check_apart
+from fplive.io.paths import PathsFrom
 
 DATA_ARGUMENTS = ("data", "test", "foreign", "fit_on")
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from fplive.cli.datasets import open_list
 from fplive.cli.failures import Failures
 from fplive.cli.options import Parser, command_line, output_of, say, show, whole_number
-from fplive.detector.enrolling import Capture, enrol_captures
 from fplive.detector.store import Store
 from fplive.errors import CannotJudgeError
-from fplive.kinds import ENROLMENT
+from fplive.io.kinds import ENROLMENT
+from fplive.verification.enrolling import Capture, enrol_captures
 
 
 def configure(parser: Parser) -> None:

@@ -15,12 +15,11 @@ from fplive.cli.datasets import open_dataset, open_scored_list
 from fplive.cli.exports import EXPORT_OPTIONS, Exports
 from fplive.cli.options import Parser, output_of, say, show, whole_number
 from fplive.cli.roots import DATA_OR_ROOT_HELP, add_root_options, names_root, open_root
-from fplive.detector.scoring import Detector
 from fplive.errors import SetupError
-from fplive.files import name_of
-from fplive.inputs.datasets import Dataset
-from fplive.kinds import EVALUATION, LABELLED_DETAILS, PAGE, PAGE_WITH_PRINTS
-from fplive.outputs import Output, check_apart, check_outputs
+from fplive.io.datasets import Dataset
+from fplive.io.files import name_of
+from fplive.io.kinds import EVALUATION, LABELLED_DETAILS, PAGE, PAGE_WITH_PRINTS
+from fplive.io.outputs import Output, check_apart, check_outputs
 from fplive.reports.evaluation_tables import (
     EVALUATION_TABLES,
     OVERVIEW_TABLES,
@@ -32,6 +31,7 @@ from fplive.reports.pair_lists import pair_lists
 from fplive.reports.records import evaluation_record, overview_record
 from fplive.reports.sheet import Sheet
 from fplive.reports.text import evaluation_lines, summary_lines
+from fplive.verification.detector import Detector
 
 PLOTS = ("scores", "curves", "integrated")
 FORMS = """\

@@ -7,16 +7,16 @@ from fplive.analysis.explanation import explain
 from fplive.arrays import Grey
 from fplive.cli.options import Parser, checked_path, claimed, show
 from fplive.detector.features import Features
-from fplive.detector.scoring import Detector
 from fplive.errors import CannotJudgeError, SetupError
-from fplive.inputs.images import load_grey
-from fplive.kinds import EXPLANATION, Kind
+from fplive.io.images import load_grey
+from fplive.io.kinds import EXPLANATION, Kind
+from fplive.io.outputs import Output, check_apart, check_outputs, write_together
+from fplive.io.pair_kinds import PAIR_PICTURE
 from fplive.matching.comparison import compare
 from fplive.matching.pattern import Pattern, read_pattern
-from fplive.outputs import Output, check_apart, check_outputs, write_together
-from fplive.pair_kinds import PAIR_PICTURE
 from fplive.reports.pair_picture import pair_picture
 from fplive.reports.picture import explanation_picture, headline
+from fplive.verification.detector import Detector
 
 FORMS = ("liveness explain N IMAGE OUTPUT.png", "liveness explain [N] TEMPLATE PROBE OUTPUT.png")
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from fplive.errors import SetupError
-from fplive.files import name_of, same_file
-from fplive.kinds import CSV_TABLE, LATEX_TABLE, PLOT
-from fplive.outputs import Output, check_distinct, check_outputs, write_together
+from fplive.io.files import name_of, same_file
+from fplive.io.kinds import CSV_TABLE, LATEX_TABLE, PLOT
+from fplive.io.outputs import Output, check_distinct, check_outputs, write_together
 from fplive.reports.tables import Table
 
 EXPORT_OPTIONS = ("--tables", "--plots", "--plot-format")

@@ -13,10 +13,10 @@ from fplive.descriptors.channel import Channel
 from fplive.descriptors.registry import DEFAULT_SPEC
 from fplive.detector.extraction import describe_all
 from fplive.errors import CannotJudgeError
-from fplive.kinds import FEATURES
-from fplive.outputs import check_outputs
-from fplive.parallel import progress
+from fplive.io.kinds import FEATURES
+from fplive.io.outputs import check_outputs
 from fplive.reports.features import write_features
+from fplive.runtime.parallel import progress
 
 
 def configure(parser: Parser) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from fplive.cli.options import say
 from fplive.errors import Cause
-from fplive.inputs.lists import REMEMBERED, Entry, FolderText, ImageList
+from fplive.io.lists import REMEMBERED, Entry, FolderText, ImageList
 
 if TYPE_CHECKING:
     from fplive.detector.bundle import Card

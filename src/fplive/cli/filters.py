@@ -9,15 +9,15 @@ import numpy as np
 from fplive.cli.options import Parser, command_line, say, show
 from fplive.descriptors.banks import SHAPE_RULE, SHAPES, bank_name
 from fplive.errors import CannotJudgeError, SetupError
-from fplive.inputs.folders import contents
-from fplive.inputs.images import load_grey
-from fplive.kinds import BANK
-from fplive.locks import locked
-from fplive.outputs import Output, check_outputs, replacing
-from fplive.parallel import ordered_map, progress
+from fplive.io.folders import contents
+from fplive.io.images import load_grey
+from fplive.io.kinds import BANK
+from fplive.io.locks import locked
+from fplive.io.outputs import Output, check_outputs, replacing
 from fplive.ridges.mask import find_finger
 from fplive.ridges.region import Region
-from fplive.sampling import evenly_spaced
+from fplive.runtime.parallel import ordered_map, progress
+from fplive.runtime.sampling import evenly_spaced
 from fplive.training.ica import learn_bank
 
 MOST_IMAGES = 250

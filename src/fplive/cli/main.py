@@ -14,9 +14,9 @@ from fplive import __version__
 from fplive.cli.commands import COMMANDS, FROZEN, FROZEN_COMMANDS, split_command
 from fplive.cli.options import Parser, say
 from fplive.errors import SetupError
-from fplive.files import PACKAGE
-from fplive.inputs.text import warm_up
-from fplive.outputs import replaced
+from fplive.io.files import PACKAGE
+from fplive.io.outputs import replaced
+from fplive.io.text import warm_up
 
 WRONG_CALL = 2
 INTERRUPTED = 130

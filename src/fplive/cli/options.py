@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from fplive.errors import SetupError
-from fplive.files import is_link_loop
-from fplive.kinds import Kind
+from fplive.io.files import is_link_loop
+from fplive.io.kinds import Kind
+from fplive.io.outputs import STANDARD_STREAM, Output
 from fplive.limits import MAX_NUMBER
-from fplive.outputs import STANDARD_STREAM, Output
 from fplive.reports.names import printable
 
 DATA_HELP = "a dataset folder as LivDet ships it, or a CSV of path,label"

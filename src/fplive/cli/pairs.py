@@ -8,15 +8,15 @@ from typing import Any, TypeVar
 
 from fplive.cli.datasets import open_list
 from fplive.detector.model import Model
-from fplive.detector.pairs import Pairs, read_task
-from fplive.detector.reading import Shift
-from fplive.detector.scoring import BATCH
 from fplive.errors import SetupError
-from fplive.inputs.lists import REMEMBERED, Entry
-from fplive.inputs.paired_lists import PairedLists
-from fplive.outputs import Output, check_outputs
-from fplive.parallel import progress
-from fplive.processes import count_workers, on_every_core
+from fplive.io.lists import REMEMBERED, Entry
+from fplive.io.outputs import Output, check_outputs
+from fplive.io.paired_lists import PairedLists
+from fplive.runtime.parallel import progress
+from fplive.runtime.processes import count_workers, on_every_core
+from fplive.verification.detector import BATCH
+from fplive.verification.pairs import Pairs, read_task
+from fplive.verification.reading import Shift
 
 FEWEST_PAIRS, MOST_PAIRS = 16, 64  # in a batch
 BATCHES = 64  # between those, so that every worker gets some

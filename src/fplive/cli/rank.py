@@ -8,10 +8,10 @@ from fplive.analysis.ranking import rank
 from fplive.cli.datasets import open_dataset, open_scored_list
 from fplive.cli.exports import EXPORT_OPTIONS, Exports
 from fplive.cli.options import Parser, output_of, show
-from fplive.files import name_of
-from fplive.inputs.competition import DatasetFiles, find_datasets, find_entries
-from fplive.kinds import CSV_TABLE, RANKING, RANKING_PAGE
-from fplive.outputs import Output, check_apart
+from fplive.io.competition import DatasetFiles, find_datasets, find_entries
+from fplive.io.files import name_of
+from fplive.io.kinds import CSV_TABLE, RANKING, RANKING_PAGE
+from fplive.io.outputs import Output, check_apart
 from fplive.reports.leaderboard import (
     RANKING_TABLES,
     ranking_sheet,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fplive.cli.options import DATA_HELP, Parser, say, whole_number
 from fplive.errors import SetupError
-from fplive.inputs.editions import EDITIONS, SKIP, Role, Root, find_sensors
+from fplive.io.editions import EDITIONS, SKIP, Role, Root, find_sensors
 from fplive.reports.text import table
 
 FIRST_EDITION, LAST_EDITION = 2009, 2099

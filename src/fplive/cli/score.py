@@ -12,15 +12,15 @@ from fplive.cli.datasets import open_list
 from fplive.cli.failures import Failures
 from fplive.cli.options import Parser, checked_path, say
 from fplive.detector.result import Result
-from fplive.detector.scoring import BATCH, Detector, score_task
 from fplive.errors import SetupError
-from fplive.inputs.lists import Entry, ImageList
-from fplive.kinds import DETAILS, SCORES
-from fplive.outputs import Output, check_outputs, replacing
-from fplive.parallel import progress
-from fplive.processes import on_every_core
+from fplive.io.kinds import DETAILS, SCORES
+from fplive.io.lists import Entry, ImageList
+from fplive.io.outputs import Output, check_outputs, replacing
 from fplive.reports.embeddings import writer_for
 from fplive.reports.sheet import Sheet
+from fplive.runtime.parallel import progress
+from fplive.runtime.processes import on_every_core
+from fplive.verification.detector import BATCH, Detector, score_task
 
 FORMS = {
     3: "liveness NDATASET INPUTFILE OUTPUTFILE",

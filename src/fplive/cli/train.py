@@ -15,11 +15,11 @@ from fplive.descriptors.registry import DEFAULT_SPEC, DESCRIPTORS
 from fplive.detector.bundle import Bundle
 from fplive.detector.store import Store, save_into
 from fplive.errors import SetupError
-from fplive.files import name_of
-from fplive.inputs.datasets import Dataset
-from fplive.parallel import ordered_map
+from fplive.io.datasets import Dataset
+from fplive.io.files import name_of
 from fplive.reports.text import audit_lines
 from fplive.reports.training import fake_check_line, training_lines
+from fplive.runtime.parallel import ordered_map
 from fplive.training.building import UNNAMED_SENSOR, build_bundle
 from fplive.training.calibration import OperatingPoint
 from fplive.training.job import Job, other_sensors

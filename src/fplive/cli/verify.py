@@ -8,12 +8,12 @@ from pathlib import Path
 from fplive.cli.failures import PairFailures
 from fplive.cli.options import say
 from fplive.cli.pairs import Lines, compare_lines, open_pairs
-from fplive.detector.pairs import verify_task
-from fplive.detector.scoring import Detector
-from fplive.kinds import SCORES
-from fplive.outputs import Output, replacing
-from fplive.pair_kinds import PAIR_COLUMNS, PAIR_DETAILS
+from fplive.io.kinds import SCORES
+from fplive.io.outputs import Output, replacing
+from fplive.io.pair_kinds import PAIR_COLUMNS, PAIR_DETAILS
 from fplive.reports.sheet import CsvWriter, result_cells
+from fplive.verification.detector import Detector
+from fplive.verification.pairs import verify_task
 
 
 def verify_lists(detector: Detector, paths: list[Path], options: Namespace) -> None:

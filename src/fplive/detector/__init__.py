@@ -1,1 +1,1 @@
-"""The bundle, the guard and scoring."""
+"""The pipeline, the scorers and the bundle."""

@@ -4,7 +4,6 @@ import hashlib
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 
-from fplive.archive import read_archive, write_archive
 from fplive.arrays import Array
 from fplive.descriptors.banks import Banks
 from fplive.detector.codec import decode, encode
@@ -12,6 +11,7 @@ from fplive.detector.features import Features
 from fplive.detector.format_1 import migrate_bundle
 from fplive.detector.model import Model
 from fplive.detector.pipeline import Pipeline
+from fplive.io.archive import read_archive, write_archive
 
 KIND = "bundle"
 FORMAT = 2

@@ -7,9 +7,8 @@ import numpy as np
 
 from fplive.arrays import Floats
 from fplive.detector.features import HALVES, Features, rows_name
+from fplive.limits import DECISION_POINT
 
-FAILURE = -1000
-DECISION_POINT = 50
 TYPICAL_ODDS = 9  # a typical live print reads 90, and a typical fake 10
 
 

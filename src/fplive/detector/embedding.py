@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fplive.arrays import Floats
-from fplive.detector.classifier import DECISION_POINT
 from fplive.detector.features import TEXTURE, Features
 from fplive.detector.statistics import leading_axes, standardising_factors
+from fplive.limits import DECISION_POINT
 
 LENGTH = 16  # float32 values: 64 bytes
 SCORES = 3  # of them, those that come from the degree, the SVM and the likeness to live skin

@@ -12,8 +12,8 @@ from fplive.descriptors.registry import DEFAULT_SPEC
 from fplive.detector.pipeline import Pipeline
 from fplive.detector.stages import Describe, FindFingers
 from fplive.errors import CannotJudgeError
-from fplive.inputs.images import Source, is_stream, load_grey, queued_each
-from fplive.parallel import ordered_map
+from fplive.io.images import Source, is_stream, load_grey, queued_each
+from fplive.runtime.parallel import ordered_map
 
 ROWS = "rows"
 

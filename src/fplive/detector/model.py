@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fplive.arrays import Floats, Grey
 from fplive.detector.checks.base import Check
-from fplive.detector.classifier import DECISION_POINT, Classifier, Head
+from fplive.detector.classifier import Classifier, Head
 from fplive.detector.doubts import Doubt, UnlikeSkin
 from fplive.detector.embedding import Embedding
 from fplive.detector.features import Features, shifted
@@ -12,7 +12,8 @@ from fplive.detector.pipeline import Pipeline
 from fplive.detector.result import Result, least_live
 from fplive.detector.stages import Print
 from fplive.errors import CannotJudgeError
-from fplive.inputs.images import Source, load_grey
+from fplive.io.images import Source, load_grey
+from fplive.limits import DECISION_POINT
 
 
 @dataclass(frozen=True)

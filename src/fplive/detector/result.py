@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from fplive.detector.classifier import DECISION_POINT, FAILURE
 from fplive.errors import CannotJudgeError, Cause
+from fplive.limits import DECISION_POINT, FAILURE
 
 
 @dataclass(frozen=True, slots=True)

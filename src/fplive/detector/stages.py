@@ -13,8 +13,8 @@ from fplive.descriptors.channel import Channel
 from fplive.detector.checks.traits import TRAITS
 from fplive.detector.features import HALVES, WHITE, Features
 from fplive.errors import UnknownPartError
-from fplive.imaging import blurred, to_grey
 from fplive.ridges.fingers import find_fingers
+from fplive.ridges.imaging import blurred, to_grey
 from fplive.ridges.mask import find_finger
 from fplive.ridges.padding import without_padding
 from fplive.ridges.region import Region

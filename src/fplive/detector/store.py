@@ -10,9 +10,9 @@ from typing import TypeAlias
 
 from fplive.detector.bundle import SUFFIX, Bundle, load_bundle, save_bundle
 from fplive.errors import SetupError
-from fplive.files import PACKAGE, shipped
-from fplive.kinds import BUNDLE
-from fplive.outputs import Output, check_outputs
+from fplive.io.files import PACKAGE, shipped
+from fplive.io.kinds import BUNDLE
+from fplive.io.outputs import Output, check_outputs
 
 BundleName: TypeAlias = int | str | os.PathLike[str]  # a dataset number, or a bundle's own path
 
@@ -106,7 +106,7 @@ def open_bundle(
 
 def save_into(folder: Path, bundle: Bundle, *, force: bool) -> Path:
     """Looks at the folder afresh, since another run may have finished meanwhile."""
-    from fplive.locks import locked
+    from fplive.io.locks import locked
 
     with locked(folder):
         card = bundle.card

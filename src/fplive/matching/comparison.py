@@ -3,8 +3,9 @@
 import math
 from dataclasses import dataclass
 
+from fplive.limits import DECISION_POINT
 from fplive.matching.consensus import Pairs, find_consensus
-from fplive.matching.evidence import DECISION_POINT, NO_EVIDENCE, Evidence, gather, score_of
+from fplive.matching.evidence import NO_EVIDENCE, Evidence, gather, score_of
 from fplive.matching.pattern import Minutia, Pattern
 from fplive.matching.surroundings import likeness
 from fplive.matching.warp import fit_warp, pair_up

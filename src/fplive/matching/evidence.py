@@ -12,7 +12,6 @@ from fplive.matching.exact import HALF_PHASORS, PHASORS, STEPS
 from fplive.matching.pattern import Pattern
 from fplive.matching.warp import Warp
 
-DECISION_POINT = 50
 # Doubt that only a wide overlap outweighs, so that small prints do not agree by chance:
 DOUBTED_MINUTIAE = 3.0
 DOUBTED_AREA = 150  # square pixels

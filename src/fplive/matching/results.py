@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 
 from fplive.arrays import Grey
-from fplive.blas import one_blas_thread
 from fplive.errors import CannotJudgeError, Cause
-from fplive.inputs.images import Source, load_grey
+from fplive.io.images import Source, load_grey
+from fplive.limits import DECISION_POINT
 from fplive.matching.comparison import compare
-from fplive.matching.evidence import DECISION_POINT
 from fplive.matching.pattern import Minutia, Pattern, read_pattern
 from fplive.ridges.region import Region
+from fplive.runtime.blas import one_blas_thread
 
 
 @dataclass(frozen=True, eq=False)

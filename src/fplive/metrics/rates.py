@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from fplive.arrays import Array, Floats, Mask
-from fplive.detector.classifier import DECISION_POINT
+from fplive.limits import DECISION_POINT
 from fplive.metrics.counts import Figure, Highest, Mean, Rate
 from fplive.metrics.curves import Curve
 

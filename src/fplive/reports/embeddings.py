@@ -10,7 +10,7 @@ import numpy as np
 
 from fplive.detector.embedding import LENGTH
 from fplive.errors import SetupError
-from fplive.kinds import COLUMN, Kind, every_line, starting
+from fplive.io.kinds import COLUMN, Kind, every_line, starting
 
 BLOCK = 4096  # rows that are held before they are written
 VALUE = np.dtype("<f4")

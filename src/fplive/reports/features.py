@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from fplive.arrays import Floats
-from fplive.outputs import Output, replacing
+from fplive.io.outputs import Output, replacing
 
 
 def write_features(

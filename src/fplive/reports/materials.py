@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from fplive.analysis.scored import Outcomes, Scored
-from fplive.inputs.datasets import UNSTATED
+from fplive.io.datasets import UNSTATED
 from fplive.reports.tables import Cell, Table
 
 

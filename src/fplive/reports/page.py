@@ -12,7 +12,7 @@ from fplive.analysis.evaluation import Evaluation
 from fplive.analysis.ranking import Ranking
 from fplive.analysis.sensors import Overview
 from fplive.errors import CannotJudgeError
-from fplive.inputs.images import load_grey
+from fplive.io.images import load_grey
 from fplive.reports.det_plots import overview_plot, ranking_plot
 from fplive.reports.evaluation_plots import evaluation_plots
 from fplive.reports.evaluation_tables import overview_tables

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from fplive.analysis.pairs import Pair
 from fplive.errors import SetupError
-from fplive.inputs.datasets import Item
-from fplive.kinds import Kind, exactly
-from fplive.outputs import Output
+from fplive.io.datasets import Item
+from fplive.io.kinds import Kind, exactly
+from fplive.io.outputs import Output
 
 
 def pair_lists(pairs: Sequence[Pair], folder: Path) -> dict[Output, bytes]:

@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fplive.arrays import Floats
-from fplive.detector.classifier import DECISION_POINT
-from fplive.kinds import MAKER, PLOT_DPI
+from fplive.io.kinds import MAKER, PLOT_DPI
+from fplive.limits import DECISION_POINT
 from fplive.metrics.curves import Curve
 from fplive.metrics.verification import GENUINE, IMPOSTOR
 from fplive.reports.names import printable

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from fplive.arrays import Array
-from fplive.imaging import to_grey
+from fplive.ridges.imaging import to_grey
 from fplive.ridges.region import Region
 
 TAIL = 0.005  # the share of the finger's pixels that lie beyond each of...

@@ -14,12 +14,12 @@ from fplive.detector.model import Model
 from fplive.detector.pipeline import Pipeline
 from fplive.detector.store import BundleName, open_bundle, save_checked
 from fplive.errors import CannotJudgeError, SetupError
-from fplive.inputs.datasets import Item, labelled_items
-from fplive.inputs.images import Source, load_grey, pixel_digest, require_many
+from fplive.io.datasets import Item, labelled_items
+from fplive.io.images import Source, load_grey, pixel_digest, require_many
 from fplive.metrics.counts import Rate
-from fplive.parallel import ordered_map, progress
 from fplive.ridges.scales import sensor_period
-from fplive.sampling import evenly_spaced
+from fplive.runtime.parallel import ordered_map, progress
+from fplive.runtime.sampling import evenly_spaced
 from fplive.training.building import glass_level, seen_in
 from fplive.training.correcting import fit_correction
 from fplive.training.folds import make_folds

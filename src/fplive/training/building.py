@@ -6,7 +6,7 @@ from math import isnan
 import numpy as np
 
 from fplive.detector.bundle import Bundle, Card, subject_digest
-from fplive.inputs.datasets import Item, readable
+from fplive.io.datasets import Item, readable
 from fplive.metrics.rates import figures
 from fplive.training.samples import labels
 from fplive.training.trainer import Trained

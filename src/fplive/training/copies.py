@@ -13,7 +13,7 @@ from fplive.arrays import Grey
 from fplive.detector.checks import CHECKS
 from fplive.detector.checks.alterations import Alteration
 from fplive.detector.stages import CorrectUnit, Print
-from fplive.imaging import compressed, to_grey, warped
+from fplive.ridges.imaging import compressed, to_grey, warped
 from fplive.training.materials import MATERIALS, Original
 
 

@@ -12,9 +12,9 @@ from fplive.detector.features import AREA, TEXTURE
 from fplive.detector.pipeline import Pipeline
 from fplive.detector.stages import MOST_ZOOM, CorrectUnit
 from fplive.errors import CannotJudgeError
-from fplive.parallel import ordered_map
 from fplive.ridges.scales import sensor_period
-from fplive.sampling import evenly_spaced
+from fplive.runtime.parallel import ordered_map
+from fplive.runtime.sampling import evenly_spaced
 
 MOST_IMAGES = 16
 FINGER_PERIODS = 0.09  # how fingers differ: the deviation of the logarithm of their ridge period

@@ -11,7 +11,7 @@ from fplive.descriptors.steered import CODES, Steered
 from fplive.detector.doubts import UnlikeSkin
 from fplive.detector.features import TEXTURE
 from fplive.detector.statistics import Gaussian, leading_axes, standardising_factors, tamed
-from fplive.parallel import ordered_map
+from fplive.runtime.parallel import ordered_map
 from fplive.training.calibration import UNCALIBRATED
 from fplive.training.copies import PLAIN
 from fplive.training.folds import Folds

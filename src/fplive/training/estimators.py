@@ -15,14 +15,13 @@ from fplive.arrays import Array, Floats
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.channel import Channel
 from fplive.descriptors.registry import DEFAULT_SPEC
-from fplive.detector.classifier import DECISION_POINT
 from fplive.detector.extraction import describe_all
 from fplive.detector.store import number_in_name, save_checked
 from fplive.errors import CannotJudgeError
-from fplive.inputs.datasets import labelled_items
-from fplive.inputs.images import Source, queued_each, require_many, snapshot
-from fplive.limits import MAX_NUMBER
-from fplive.parallel import ordered_map
+from fplive.io.datasets import labelled_items
+from fplive.io.images import Source, queued_each, require_many, snapshot
+from fplive.limits import DECISION_POINT, MAX_NUMBER
+from fplive.runtime.parallel import ordered_map
 from fplive.training.building import UNNAMED_SENSOR, build_bundle
 from fplive.training.calibration import OperatingPoint
 from fplive.training.job import Job, other_sensors

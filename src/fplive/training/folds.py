@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fplive.arrays import Ints, Mask
-from fplive.inputs.datasets import Item
+from fplive.io.datasets import Item
 
 MOST_FOLDS = 5
 MIN_NAMED_SHARE = 0.9

@@ -10,8 +10,8 @@ from fplive.arrays import Floats, Ints, Mask
 from fplive.detector import checks
 from fplive.detector.checks.base import Check
 from fplive.detector.features import AREA, TEXTURE, WHITE, Features
-from fplive.parallel import ordered_map
-from fplive.sampling import evenly_spaced
+from fplive.runtime.parallel import ordered_map
+from fplive.runtime.sampling import evenly_spaced
 from fplive.training.copies import CAPTURES, PLAIN, TOUCHED
 from fplive.training.folds import Folds
 from fplive.training.samples import Sample, count_groups

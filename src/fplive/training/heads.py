@@ -10,8 +10,8 @@ from fplive.descriptors.hig import HigCombined
 from fplive.detector.classifier import Head
 from fplive.detector.features import rows_name
 from fplive.metrics.curves import Curve, separation
-from fplive.parallel import ordered_map
-from fplive.sampling import evenly_spaced
+from fplive.runtime.parallel import ordered_map
+from fplive.runtime.sampling import evenly_spaced
 from fplive.training.copies import CAST, COPIES, FINER, OTHER_UNIT, PLAIN, Purpose
 from fplive.training.folds import Folds
 from fplive.training.recipe import HeadRecipe

@@ -11,8 +11,8 @@ from fplive.descriptors.banks import digest_of
 from fplive.detector.bundle import Bundle
 from fplive.detector.store import Store
 from fplive.errors import CannotJudgeError, SetupError
-from fplive.inputs.datasets import Item
-from fplive.inputs.sources import read_path
+from fplive.io.datasets import Item
+from fplive.io.sources import read_path
 from fplive.training.calibration import OperatingPoint
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Sampler

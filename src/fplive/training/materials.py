@@ -13,7 +13,7 @@ from numpy.random import Generator
 
 from fplive.arrays import Array, Grey
 from fplive.detector.stages import FindFingers, Print
-from fplive.imaging import blurred, to_grey
+from fplive.ridges.imaging import blurred, to_grey
 from fplive.ridges.region import Region
 
 FOURTH_DIFFERENCE = np.array([1, -4, 6, -4, 1], np.float32)  # passes noise, but hardly any ridge

@@ -28,7 +28,7 @@ from fplive.detector.stages import (
     MendPixels,
 )
 from fplive.errors import SetupError
-from fplive.inputs.datasets import Item, readable
+from fplive.io.datasets import Item, readable
 from fplive.ridges.scales import scale_for, sensor_period
 from fplive.training.copies import CAST, FINER, TURNED, VARIED
 

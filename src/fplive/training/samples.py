@@ -15,10 +15,10 @@ from fplive.detector.features import Features
 from fplive.detector.pipeline import Pipeline
 from fplive.detector.stages import Measurement
 from fplive.errors import CannotJudgeError
-from fplive.inputs.datasets import Item
-from fplive.inputs.images import load_grey, pixel_digest
-from fplive.parallel import ordered_map, progress
-from fplive.sampling import evenly_spaced
+from fplive.io.datasets import Item
+from fplive.io.images import load_grey, pixel_digest
+from fplive.runtime.parallel import ordered_map, progress
+from fplive.runtime.sampling import evenly_spaced
 from fplive.training.cache import FeatureCache
 from fplive.training.copies import CAST, COPIES, OTHER_UNIT, PLAIN, Purpose
 from fplive.training.materials import Original

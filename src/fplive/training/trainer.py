@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fplive.arrays import Floats, Mask
-from fplive.blas import single_threaded_blas
 from fplive.detector.bundle import Bundle
 from fplive.detector.checks.base import Check
 from fplive.detector.classifier import Classifier, Head
@@ -17,8 +16,9 @@ from fplive.detector.features import AREA
 from fplive.detector.model import Model
 from fplive.detector.result import Result
 from fplive.errors import Cause, SetupError
-from fplive.inputs.datasets import Item
-from fplive.parallel import ordered_map, progress
+from fplive.io.datasets import Item
+from fplive.runtime.blas import single_threaded_blas
+from fplive.runtime.parallel import ordered_map, progress
 from fplive.training.borrowing import borrowed_steps, lenders, step_to_fakes
 from fplive.training.calibration import UNCALIBRATED, OperatingPoint, fusion_shares
 from fplive.training.doubting import SkinFit, fit_skin

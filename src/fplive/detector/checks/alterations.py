@@ -10,7 +10,7 @@ from fplive.arrays import Floats, Grey
 from fplive.detector.checks.base import Check, Examples
 from fplive.detector.features import TEXTURE, Features
 from fplive.detector.statistics import standardising_factors
-from fplive.imaging import blurred, compressed, warped
+from fplive.ridges.imaging import blurred, compressed, warped
 
 if TYPE_CHECKING:  # scoring does not wait for it to load
     from numpy.random import Generator

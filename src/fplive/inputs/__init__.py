@@ -1,1 +1,0 @@
-"""Image lists, images and datasets, as people bring them."""

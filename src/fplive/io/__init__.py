@@ -1,0 +1,1 @@
+"""Images, lists and datasets as people bring them, and archives and outputs."""

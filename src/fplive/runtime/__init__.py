@@ -1,0 +1,1 @@
+"""The one way to run work in order on many cores."""

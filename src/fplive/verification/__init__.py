@@ -1,0 +1,1 @@
+"""Liveness joined with who the finger is: the `Detector`, matches and enrolments."""

@@ -1,0 +1,120 @@
+"""The public way to score images."""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import repeat
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from fplive.detector.model import Model
+from fplive.detector.result import Result
+from fplive.detector.store import BundleName, open_bundle
+from fplive.errors import CannotJudgeError
+from fplive.io.images import Source, is_stream, queued_each, require_many
+from fplive.io.sources import require_names
+from fplive.runtime.blas import one_blas_thread
+from fplive.runtime.parallel import ordered_map
+from fplive.verification.enrolment import Enrolment
+
+if TYPE_CHECKING:  # a run that only scores does not wait for the matcher to load
+    from fplive.matching.results import Template
+    from fplive.verification.reading import Shift
+    from fplive.verification.result import Verification
+
+BATCH = 8  # images a task: fewer hand-overs between threads, yet Ctrl-C waits for little
+
+Tag = TypeVar("Tag")
+
+
+class Detector:
+    """One sensor's liveness detector.
+
+    `dataset` is a bundle's own path, or its number in the folder `models` (by default, among the
+    bundles that ship). With an `enrolment` file it takes the dataset's user-specific bundle, and
+    every image must name its finger. Raises `SetupError` if there is no such bundle, or if a file
+    is damaged.
+
+    >>> detector = Detector(1, "my-models")
+    >>> [result.accepted for result in detector.score_many(["live.png", "fake.png"])]
+    [True, False]
+    """
+
+    def __init__(
+        self,
+        dataset: BundleName,
+        models: str | os.PathLike[str] | None = None,
+        enrolment: str | os.PathLike[str] | None = None,
+    ) -> None:
+        bundle, files = open_bundle(dataset, models, user_specific=enrolment is not None)
+        self.card = bundle.card
+        self.files = files
+        self.model = bundle.model
+        self._enrolment = None
+        if enrolment is not None:
+            self.files.append(Path(enrolment))
+            self._enrolment = Enrolment.load(Path(enrolment), bundle.model.pipeline)
+
+    def score(self, image: Source, finger: str | None = None) -> Result:
+        """Scores a path, bytes, a file, a Pillow image or an array. A bad image does not raise."""
+        with one_blas_thread():
+            return score_task(self.model, (None, image, self.shift(finger)))[1]
+
+    def score_many(
+        self,
+        images: Iterable[Source],
+        fingers: Iterable[str] | None = None,
+        jobs: int | None = None,
+    ) -> Iterator[Result]:
+        """Yields the results in order, reading `images` only a bounded way ahead."""
+        taken, stream = queued_each(images), is_stream(images)
+        require_names(fingers)
+        named = zip(taken, repeat(None) if fingers is None else fingers, strict=fingers is not None)
+        tasks = ((None, image, self.shift(finger)) for image, finger in named)
+        results = ordered_map(partial(score_task, self.model), tasks, jobs, BATCH, stream=stream)
+        return (result for _, result in results)
+
+    def verify(
+        self, template: "Source | Template", probe: Source, finger: str | None = None
+    ) -> "Verification":
+        """Is `probe` a live print of the finger in `template`? A bad image does not raise."""
+        from fplive.matching.results import make_template
+        from fplive.verification.reading import read, require_image
+
+        enrolled = make_template(template)
+        with one_blas_thread():
+            reading = read(self.model, require_image(probe), {finger: self.shift(finger)})
+            return reading.verified(enrolled, finger, self.model)
+
+    def verify_many(
+        self,
+        templates: "Iterable[Source | Template]",
+        probes: Iterable[Source],
+        jobs: int | None = None,
+        fingers: Iterable[str] | None = None,
+    ) -> "Iterator[Verification]":
+        """Yields a result for each template and its probe, reading each distinct image once."""
+        from fplive.verification.rounds import verify_in_rounds
+
+        require_many(templates)
+        require_many(probes)
+        require_names(fingers)
+        return verify_in_rounds(self.model, self.shift, templates, probes, fingers, jobs)
+
+    def shift(self, finger: str | None) -> "Shift":
+        """Looked up here, so that a remote worker gets one finger's data and not everyone's."""
+        if self._enrolment is None:
+            if finger is not None:
+                raise TypeError("a finger can be named only when the Detector has an enrolment")
+            return None
+        try:
+            return self._enrolment.shift(finger)
+        except CannotJudgeError as error:
+            return error
+
+
+def score_task(model: Model, task: tuple[Tag, Source, "Shift"]) -> tuple[Tag, Result]:
+    tag, image, shift = task
+    if isinstance(shift, CannotJudgeError):
+        return tag, Result.refused(shift)
+    return tag, model.score(image, shift)

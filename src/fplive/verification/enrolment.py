@@ -1,0 +1,100 @@
+"""Enrolled fingers for the user-specific mode (Ghiani's thesis, 5.4.3). This is biometric data."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from fplive.arrays import Grey
+from fplive.descriptors.banks import Banks, digest_of
+from fplive.detector.codec import decode, encode
+from fplive.detector.features import Features
+from fplive.detector.format_1 import migrate_enrolment
+from fplive.detector.model import Model
+from fplive.detector.pipeline import Pipeline
+from fplive.detector.stages import Describe
+from fplive.errors import CannotJudgeError, Cause, SetupError
+from fplive.io.archive import read_archive, write_archive
+
+KIND = "enrolment"
+FORMAT = 2
+MIN_IMAGES = 2
+
+
+def mean_rows(pipeline: Pipeline, captures: Sequence[Features]) -> Features:
+    """One finger's mean row for each head."""
+    return {
+        stage.output: np.mean([each[stage.output].mean(axis=0) for each in captures], axis=0)
+        for stage in pipeline.head_stages
+    }
+
+
+def enrolment_features(model: Model, image: Grey) -> Features:
+    """Raises `CannotJudgeError` for an image that the model could not judge as a probe."""
+    features = model.pipeline.features(image)
+    if objection := model.objection(features):
+        raise objection
+    return features
+
+
+@dataclass
+class Enrolment:
+    pipeline: Pipeline
+    means: dict[str, Features] = field(default_factory=dict)
+
+    def shift(self, finger: str | None) -> Features:
+        name = unicodedata.normalize("NFKC", str(finger))  # as a CSV's cells are
+        if finger is None or name not in self.means:
+            raise CannotJudgeError(Cause.NOT_ENROLLED, f"{finger!r} is not in the enrolment")
+        return self.means[name]
+
+    def save(self, path: Path) -> None:
+        stages = self.pipeline.head_stages
+        header = {
+            "stages": encode(stages, "stages", {}),
+            "filters": _filter_digest(stages),
+            "fingers": list(self.means),
+        }
+        arrays = {
+            f"head/{index}": np.array([each[s.output] for each in self.means.values()], np.float32)
+            for index, s in enumerate(stages)
+        }
+        write_archive(path, KIND, FORMAT, header, arrays)
+
+    @classmethod
+    def load(cls, path: Path, pipeline: Pipeline) -> "Enrolment":
+        """It suits any pipeline whose heads read the same features, so it outlives retraining."""
+        wanted = pipeline.head_stages
+        with read_archive(path, KIND, FORMAT) as (header, arrays):
+            if header["format"] == 1:
+                header = migrate_enrolment(header, pipeline.filters(), _filter_digest(wanted))
+            stored = decode(header["stages"], {}, Banks.stored({}))
+            if _meaning(stored) != _meaning(wanted) or header["filters"] != _filter_digest(wanted):
+                raise SetupError(
+                    f"{path} was made with another recipe or other filters ({_meaning(stored)}) "
+                    f"than this bundle ({_meaning(wanted)}); enrol the fingers again into a new "
+                    "file"
+                )
+            fingers = header["fingers"]
+            heads = {
+                stage.output: arrays[f"head/{index}"].reshape(len(fingers), stage.channel.length)
+                for index, stage in enumerate(wanted)
+            }
+            means = (
+                dict(zip(heads, rows, strict=True)) for rows in zip(*heads.values(), strict=True)
+            )
+            return cls(pipeline, dict(zip(fingers, means, strict=True)))
+
+
+def _meaning(stages: Sequence[Describe]) -> str:
+    """Leaves out settings at their defaults, so a parameter that is added later changes nothing."""
+    return ", ".join(
+        f"{stage.channel} of the whole frame" if stage.whole_frame else str(stage.channel)
+        for stage in stages
+    )
+
+
+def _filter_digest(stages: Sequence[Describe]) -> str:
+    return digest_of(Pipeline(tuple(stages)).filters())

@@ -1,0 +1,61 @@
+"""Liveness and matching together: is the probe a live print of the template's finger?"""
+
+import math
+from dataclasses import dataclass
+
+from fplive.detector.result import Result
+from fplive.errors import Cause
+from fplive.limits import DECISION_POINT, FAILURE
+from fplive.matching.results import Match
+
+
+@dataclass(frozen=True)
+class Verification:
+    """What became of a template and a probe. It is true only if the probe was accepted.
+
+    >>> found = Detector(1, "my-models").verify("live.png", "fake.png")
+    >>> found.match >= 50, found.liveness.accepted, bool(found)
+    (True, False, False)
+    """
+
+    liveness: Result  # the probe's, whatever the template
+    match: float | None  # 0 to 100; None if the two could not be compared
+    cause: Cause | None = None  # why there is no score
+    reason: str = ""  # why it was not accepted
+    fake_part: float | None = None  # the score of the part that matches, where that alone is fake
+
+    @classmethod
+    def of(cls, liveness: Result, match: Match, part: float | None = None) -> "Verification":
+        if liveness.score is None:
+            return cls(liveness, match.score, liveness.cause, f"probe: {liveness.reason}")
+        if match.score is None:
+            return cls(liveness, None, match.cause, match.reason)
+        if liveness and part is not None and part < DECISION_POINT:
+            return cls(liveness, match.score, None, "the part that matches looks fake", part)
+        reasons = []
+        if not liveness:
+            reasons.append(f"fake, as {liveness.reason}" if liveness.reason else "fake")
+        if not match:
+            reasons.append("no match")
+        return cls(liveness, match.score, None, "; ".join(reasons))
+
+    @property
+    def score(self) -> float | None:
+        """The integrated score: the lowest of the scores, so that none can outvote another."""
+        if self.liveness.score is None or self.match is None:
+            return None
+        lower = min(self.liveness.score, self.match)
+        return lower if self.fake_part is None else min(lower, self.fake_part)
+
+    @property
+    def degree(self) -> int:
+        """LivDet's answer: 0 to 100, rounded down, or -1000."""
+        score = self.score
+        return FAILURE if score is None else math.floor(score)
+
+    @property
+    def accepted(self) -> bool:
+        return self.degree >= DECISION_POINT
+
+    def __bool__(self) -> bool:
+        return self.accepted

@@ -10,7 +10,7 @@ from skimage import data
 
 from fplive import Detector
 from fplive.analysis.changes import DAMAGING, HARMLESS, non_fingerprints
-from fplive.detector.checks.sensor import Sensor
+from fplive.detector.checks.sensor import SensorCheck
 from fplive.detector.features import WHITE
 from fplive.io.images import load_grey
 from fplive.training.synthetic import synthetic_print
@@ -49,7 +49,7 @@ def test_a_far_brighter_white_refuses_only_an_unusual_texture(
     models, live, white, beyond_closer_limit, refused
 ):
     model = Detector(1, models).model
-    [check] = (each for each in model.checks if isinstance(each, Sensor))
+    [check] = (each for each in model.checks if isinstance(each, SensorCheck))
     assert check.usual < check.high_if_brighter < check.high
     features = model.pipeline.features(load_grey(live))
     check = replace(check, high_if_brighter=check.measure(features) - beyond_closer_limit)

@@ -138,7 +138,7 @@ from fplive.matching.pattern import read_pattern
 cv2.setUseOptimized(sys.argv[1] == "fast")
 templates = [read_pattern(image) for image in pickle.load(sys.stdin.buffer)]
 for each in templates:
-    arrays = [*vars(each.cells).values(), *vars(each.surroundings).values()]
+    arrays = [*vars(each.cells).values(), *vars(each.descriptors).values()]
     print(hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest())
     print([compare(each, other).score for other in templates])
 """

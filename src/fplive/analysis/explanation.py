@@ -32,7 +32,7 @@ class Explanation:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Mapped:
     """One margin, and how to get it from a print."""
 
     pipeline: Pipeline
@@ -60,22 +60,22 @@ def explain(
     return Explanation(image, finger, result, local, of_skin)
 
 
-def _svm_evidence(model: Model, shift: Features | None) -> Evidence:
+def _svm_evidence(model: Model, shift: Features | None) -> Mapped:
     stages = (replace(each, whole_frame=False, halves=False) for each in model.pipeline.head_stages)
-    return Evidence(
+    return Mapped(
         Pipeline(tuple(stages)),
         lambda features: model.classifier.margin(shifted(features, shift)),
         model.classifier.calibration,
     )
 
 
-def _skin_evidence(model: Model) -> Evidence:
+def _skin_evidence(model: Model) -> Mapped:
     doubt = model.skin_doubt
     margin = partial(doubt.margin, classifier=model.classifier)
-    return Evidence(Pipeline(model.pipeline.guard_stages), margin, doubt.calibration)
+    return Mapped(Pipeline(model.pipeline.guard_stages), margin, doubt.calibration)
 
 
-def _local_scores(evidence: Evidence, given: Print, jobs: int | None) -> Floats:
+def _local_scores(evidence: Mapped, given: Print, jobs: int | None) -> Floats:
     """Leaves out one tile at a time. A tile gets the score that would account for the change."""
     mask = given.region.mask
     area = np.count_nonzero(mask)
@@ -93,7 +93,7 @@ def _local_scores(evidence: Evidence, given: Print, jobs: int | None) -> Floats:
     return np.array([evidence.calibration.score(each) for each in margins])[places]
 
 
-def _margin_within(evidence: Evidence, given: Print, kept: Mask) -> float:
+def _margin_within(evidence: Mapped, given: Print, kept: Mask) -> float:
     mask = given.region.mask.copy()
     mask[given.region.mask] = kept
     if not (part := given.region.masked(mask)).cells[0].size:

@@ -75,7 +75,7 @@ class Gaussian:
         return np.asarray(offset - (self.axes @ offset * lost) @ self.axes)
 
 
-def tamed(values: Floats) -> Floats:
+def winsorised(values: Floats) -> Floats:
     """Each column clipped to a few times its own spread, so that one odd finger cannot set it."""
     low, middle, high = np.quantile(values, (0.25, 0.5, 0.75), axis=0)
     reach = MOST_RANGES * (high - low)

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fplive.arrays import Array
-from fplive.matching.canvas import PERIOD
 from fplive.matching.exact import HALF_PHASORS, STEPS
+from fplive.matching.normalised import PERIOD
 from fplive.matching.wave import Wave
 
 NOISE_QUALITY, FULL_QUALITY = 0.2, 0.8  # between them, the ridges' weight rises from 0 to 1
@@ -15,7 +15,7 @@ WEIGHTS = np.interp(np.arange(256) / 255, (NOISE_QUALITY, FULL_QUALITY), (0, 1))
 OFF_THE_TIE = 1e-6  # keeps a point that lies midway between two cells from depending on rounding
 
 
-class Reading(NamedTuple):
+class RidgeSamples(NamedTuple):
     """The ridges at some points."""
 
     weight: Array  # 0 to 1
@@ -38,12 +38,12 @@ class Cells:
     def weight_at(self, points: Array) -> Array:
         return WEIGHTS.take(self.quality.take(self._nearest(points)[0]))
 
-    def read(self, points: Array) -> Reading:
+    def read(self, points: Array) -> RidgeSamples:
         cell, offset = self._nearest(points)
         normal = HALF_PHASORS.take(self.normal.take(cell))
         across = (offset * normal.conj()).real
         phase = self.phase.take(cell) + np.rint(across * (STEPS / PERIOD)).astype(np.intp)
-        return Reading(WEIGHTS.take(self.quality.take(cell)), normal, phase)
+        return RidgeSamples(WEIGHTS.take(self.quality.take(cell)), normal, phase)
 
     def _nearest(self, points: Array) -> tuple[Array, Array]:
         """The flat index of each point's cell, and the way from that cell to the point."""

@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 
 from fplive.limits import DECISION_POINT
-from fplive.matching.consensus import Pairs, find_consensus
+from fplive.matching.consensus import Correspondences, find_consensus
 from fplive.matching.evidence import NO_EVIDENCE, Evidence, gather, score_of
+from fplive.matching.local_descriptors import likeness
 from fplive.matching.pattern import Minutia, Pattern
-from fplive.matching.surroundings import likeness
 from fplive.matching.warp import fit_warp, pair_up
 
 # Below this support, two prints are not worth the time that laying them on each other takes.
@@ -32,7 +32,7 @@ class Comparison:
 def compare(template: Pattern, probe: Pattern) -> Comparison:
     """Bears any turn, a partial overlap, stretched skin and different resolutions."""
     ours, theirs = template.spirals, probe.spirals
-    alike = likeness(template.surroundings, probe.surroundings)
+    alike = likeness(template.descriptors, probe.descriptors)
     seeds, support, scale = find_consensus(ours, theirs, alike, _scales(template, probe))
     needed = SUPPORT_PER_MINUTIA * min(len(ours), len(theirs), MANY_MINUTIAE)
     if support < needed:
@@ -45,7 +45,7 @@ def compare(template: Pattern, probe: Pattern) -> Comparison:
 
 
 def _scales(template: Pattern, probe: Pattern) -> list[float]:
-    """From canvas to canvas. Pressure changes the ridge period, and so does the resolution."""
+    """From normalised to normalised. Pressure changes the ridge period, and so does the resolution."""
     same_pixels = template.pitch / probe.pitch
     same_period = same_pixels * probe.period / template.period
     difference = abs(math.log(probe.period / template.period))
@@ -57,7 +57,7 @@ def _scales(template: Pattern, probe: Pattern) -> list[float]:
 
 
 def _in_images(
-    template: Pattern, probe: Pattern, pairs: Pairs
+    template: Pattern, probe: Pattern, pairs: Correspondences
 ) -> tuple[tuple[Minutia, Minutia], ...]:
     ours, theirs = template.minutiae_at(pairs.first), probe.minutiae_at(pairs.second)
     return tuple(zip(ours, theirs, strict=True))

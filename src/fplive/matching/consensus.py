@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fplive.arrays import Array
-from fplive.matching.spirals import Spirals
+from fplive.matching.minutiae import Minutiae
 
 CANDIDATES = 56
 # What two pairs may disagree by:
@@ -19,7 +19,7 @@ RELAXATIONS = 3
 MIN_BACKING = 0.35  # of the best pair's
 
 
-class Pairs(NamedTuple):
+class Correspondences(NamedTuple):
     """No minutia is in two."""
 
     first: Array  # indices of minutiae
@@ -28,13 +28,13 @@ class Pairs(NamedTuple):
 
 
 class Consensus(NamedTuple):
-    pairs: Pairs
+    pairs: Correspondences
     support: float  # the sum of their agreements with each other, weighed by their likeness
-    scale: float  # from the first canvas to the second, as was assumed
+    scale: float  # from the first normalised to the second, as was assumed
 
 
 def find_consensus(
-    first: Spirals, second: Spirals, likeness: Array, scales: Sequence[float]
+    first: Minutiae, second: Minutiae, likeness: Array, scales: Sequence[float]
 ) -> Consensus:
     """At the first of the scales, unless another is far better supported."""
     ours, theirs = _candidates(likeness)
@@ -49,7 +49,7 @@ def find_consensus(
         kept = _one_to_one(ours, theirs, backing)
         counted = np.zeros(len(merit))
         counted[kept] = merit[kept]
-        pairs = Pairs(ours[kept], theirs[kept], backing[kept])
+        pairs = Correspondences(ours[kept], theirs[kept], backing[kept])
         return Consensus(pairs, float(counted @ agreement @ counted), scale)
 
     likeliest, *others = map(at, scales)

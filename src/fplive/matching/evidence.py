@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from fplive.matching.cells import WEIGHTS, Cells
-from fplive.matching.consensus import Pairs
+from fplive.matching.consensus import Correspondences
 from fplive.matching.exact import HALF_PHASORS, PHASORS, STEPS
 from fplive.matching.pattern import Pattern
 from fplive.matching.warp import Warp
@@ -33,7 +33,7 @@ DECISIVE_ODDS = 18.9
 SPREAD = 4.0  # of the log odds, from a score of 50 to one of 73
 
 
-def gather(first: Pattern, second: Pattern, pairs: Pairs, warp: Warp) -> Evidence:
+def gather(first: Pattern, second: Pattern, pairs: Correspondences, warp: Warp) -> Evidence:
     resizing = abs(math.log(abs(warp.linear) * second.pitch / first.pitch))
     return Evidence(
         paired=_paired_share(first, second, pairs, warp),
@@ -48,7 +48,7 @@ def score_of(evidence: Evidence) -> float:
     return math.floor(10_000 / (1 + math.exp((DECISIVE_ODDS - odds) / SPREAD))) / 100
 
 
-def _paired_share(first: Pattern, second: Pattern, pairs: Pairs, warp: Warp) -> float:
+def _paired_share(first: Pattern, second: Pattern, pairs: Correspondences, warp: Warp) -> float:
     """A lone minutia counts against only as far as it is sure, and the other print clear there."""
     ours = second.cells.weight_at(warp.moved(first.spirals.points)) * first.spirals.quality
     theirs = first.cells.weight_at(warp.roughly_back(second.spirals.points))

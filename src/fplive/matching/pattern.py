@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fplive.arrays import Array, Grey
-from fplive.matching.canvas import make_canvas
 from fplive.matching.cells import Cells
+from fplive.matching.local_descriptors import LocalDescriptors, describe
+from fplive.matching.minutiae import Minutiae, extract_minutiae
+from fplive.matching.normalised import normalise
 from fplive.matching.screening import require_print
-from fplive.matching.spirals import Spirals, find_spirals
-from fplive.matching.surroundings import Surroundings, describe
 from fplive.matching.wave import even_detail, read_wave
 from fplive.ridges.mask import find_finger
 from fplive.ridges.region import Region
@@ -29,10 +29,10 @@ class Minutia(NamedTuple):
 class Pattern:
     """Biometric data: it holds the print's ridge pattern. Its fields are no storage format."""
 
-    spirals: Spirals
-    surroundings: Surroundings
+    spirals: Minutiae
+    descriptors: LocalDescriptors
     cells: Cells
-    origin: complex  # as the canvas's
+    origin: complex  # as the normalised image's
     pitch: float
     period: float
 
@@ -43,7 +43,7 @@ class Pattern:
     @property
     def nbytes(self) -> int:
         """The memory that its arrays take."""
-        parts = (self.spirals, self.surroundings, self.cells)
+        parts = (self.spirals, self.descriptors, self.cells)
         return sum(array.nbytes for part in parts for array in vars(part).values())
 
     def minutiae_at(self, indices: Array) -> tuple[Minutia, ...]:
@@ -58,11 +58,13 @@ def read_pattern(image: Grey, finger: Region | None = None) -> Pattern:
 
     `finger` is `find_finger(image)`, from a caller who has it already. It only saves time.
     """
-    canvas = make_canvas(image, finger or find_finger(image))
-    detail = even_detail(canvas)
-    wave = read_wave(detail, canvas.near_finger)
-    spirals = find_spirals(wave)
+    normalised = normalise(image, finger or find_finger(image))
+    detail = even_detail(normalised)
+    wave = read_wave(detail, normalised.near_finger)
+    spirals = extract_minutiae(wave)
     cells = Cells.of(wave)
     require_print(cells, spirals)
-    surroundings = describe(spirals, cells)
-    return Pattern(spirals, surroundings, cells, canvas.origin, canvas.pitch, canvas.period)
+    descriptors = describe(spirals, cells)
+    return Pattern(
+        spirals, descriptors, cells, normalised.origin, normalised.pitch, normalised.period
+    )

@@ -6,7 +6,7 @@ import numpy as np
 from fplive.errors import CannotJudgeError, Cause
 from fplive.matching.cells import Cells
 from fplive.matching.exact import PHASORS
-from fplive.matching.spirals import Spirals
+from fplive.matching.minutiae import Minutiae
 
 MIN_MINUTIAE = 3
 # Counted by their quality, and more for a larger area. Drawn rings have a few doubtful ones.
@@ -20,7 +20,7 @@ MAX_SQUARENESS = 0.86  # the same for the normal times four, which is 1 for a gr
 NEARBY = (9, 9)  # of every second cell
 
 
-def require_print(cells: Cells, spirals: Spirals) -> None:
+def require_print(cells: Cells, spirals: Minutiae) -> None:
     needed = np.interp(np.count_nonzero(cells.quality), AT_CELLS, SURE_MINUTIAE)
     if len(spirals) < MIN_MINUTIAE or spirals.quality.sum() < needed:
         raise CannotJudgeError(Cause.NO_FINGER, "it shows too few minutiae to match")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fplive.arrays import Array
-from fplive.matching.consensus import Pairs, squared
-from fplive.matching.spirals import Spirals
+from fplive.matching.consensus import Correspondences, squared
+from fplive.matching.minutiae import Minutiae
 
 STIFFNESS = 800.0  # squared pixels of leverage that hold the turn and scale to those expected
 BEND_REACH = 28.0  # pixels
@@ -52,7 +52,7 @@ class Warp:
         return (points - self.shift) / self.linear
 
 
-def fit_warp(first: Spirals, second: Spirals, pairs: Pairs, scale: float) -> Warp:
+def fit_warp(first: Minutiae, second: Minutiae, pairs: Correspondences, scale: float) -> Warp:
     ours, theirs, weight = first.points[pairs.first], second.points[pairs.second], pairs.weight
     turn = weight @ (second.directions[pairs.second] * first.directions[pairs.first].conj())
     expected = scale * np.exp(1j * np.angle(turn))
@@ -67,7 +67,7 @@ def fit_warp(first: Spirals, second: Spirals, pairs: Pairs, scale: float) -> War
     return Warp(linear, complex(their_centre - linear * our_centre), ours, pulls, precision)
 
 
-def pair_up(first: Spirals, second: Spirals, warp: Warp) -> Pairs:
+def pair_up(first: Minutiae, second: Minutiae, warp: Warp) -> Correspondences:
     """The minutiae that are each other's nearest under the warp, and near enough."""
     moved, doubt = warp.moved_with_doubt(first.points)
     allowed = DISTANCE**2 * (1 + FAR_SLACK * doubt)
@@ -79,7 +79,7 @@ def pair_up(first: Spirals, second: Spirals, warp: Warp) -> Pairs:
     ours = np.flatnonzero((cost.argmin(axis=0)[nearest] == everyone) & (least < 1))
     theirs = nearest[ours]
     quality = np.sqrt(first.quality[ours] * second.quality[theirs])
-    return Pairs(ours, theirs, quality * (1 - 0.8 * least[ours]))
+    return Correspondences(ours, theirs, quality * (1 - 0.8 * least[ours]))
 
 
 def _bell(squared_distances: Array) -> Array:

@@ -10,7 +10,6 @@ import cv2
 import numpy as np
 
 from fplive.arrays import Array
-from fplive.matching.canvas import PERIOD, Canvas
 from fplive.matching.exact import (
     BYTE,
     HALF_PHASORS,
@@ -20,6 +19,7 @@ from fplive.matching.exact import (
     reduced,
     whole,
 )
+from fplive.matching.normalised import PERIOD, NormalisedImage
 
 SWING = 48  # the mean size of the detail, once its contrast is even
 # In pixels:
@@ -50,12 +50,12 @@ class Wave:
     quality: Array  # at each cell, from 0 where there are no ridges to 255
 
 
-def even_detail(canvas: Canvas) -> Array:
+def even_detail(normalised: NormalisedImage) -> Array:
     """The print without its background, at one contrast from its dry parts to its wet ones."""
-    eighths = 8 * canvas.pixels
+    eighths = 8 * normalised.pixels
     detail = eighths - blurred(eighths, BACKGROUND_BLUR)
     contrast = blurred(reduced(np.abs(detail)), CONTRAST_BLUR)
-    usual = cv2.mean(contrast, canvas.near_finger.astype(np.uint8))[0]
+    usual = cv2.mean(contrast, normalised.near_finger.astype(np.uint8))[0]
     floor = round(FAINT * usual) + 2
     detail *= SWING / enlarged(whole(np.sqrt(contrast * contrast + floor * floor)))
     return whole(detail.clip(-3 * SWING, 3 * SWING))

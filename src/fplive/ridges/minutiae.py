@@ -19,13 +19,13 @@ EDGE = 1.0  # ridge periods; ridges end at the mask's edge without being minutia
 MIN_GAP = 1.0  # ridge periods
 
 
-class Minutia(NamedTuple):
+class SkeletonPoint(NamedTuple):
     row: int
     column: int
     bifurcation: bool
 
 
-def find_minutiae(region: Region) -> list[Minutia]:
+def find_minutiae(region: Region) -> list[SkeletonPoint]:
     if not region.cells[0].size:
         return []
     period = float(np.clip(ridge_band(region).period, *PERIODS))
@@ -38,7 +38,7 @@ def find_minutiae(region: Region) -> list[Minutia]:
     strong = field.contrast >= MIN_CONTRAST * np.percentile(field.contrast[region.cells], 90)
     ridged = np.pad(strong & (field.coherence >= MIN_COHERENCE), (0, 1), mode="edge")
     return [
-        Minutia(int(row), int(column), bool(crossings[row, column] >= 3))
+        SkeletonPoint(int(row), int(column), bool(crossings[row, column] >= 3))
         for row, column in np.argwhere(kept)
         if ridged[row // CELL, column // CELL]
     ]

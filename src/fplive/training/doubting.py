@@ -10,7 +10,7 @@ from fplive.arrays import Floats
 from fplive.descriptors.steered import CODES, Steered
 from fplive.detector.doubts import UnlikeSkin
 from fplive.detector.features import TEXTURE
-from fplive.detector.statistics import Gaussian, leading_axes, standardising_factors, tamed
+from fplive.detector.statistics import Gaussian, leading_axes, standardising_factors, winsorised
 from fplive.runtime.parallel import ordered_map
 from fplive.training.calibration import UNCALIBRATED
 from fplive.training.copies import PLAIN
@@ -57,7 +57,7 @@ def fit_skin(
     )
     return [
         _standardised(
-            doubt, measures, tamed(measures[chosen]) if live.all() else measures[chosen & live]
+            doubt, measures, winsorised(measures[chosen]) if live.all() else measures[chosen & live]
         )
         for doubt, chosen in zip(learnt, folds.training_sets, strict=True)
     ]

@@ -9,7 +9,7 @@ import numpy as np
 from fplive.arrays import Floats, Mask
 from fplive.detector.doubts import Doubt, FakePart, UnlikeSkin
 from fplive.detector.model import Model
-from fplive.detector.statistics import tamed
+from fplive.detector.statistics import winsorised
 from fplive.training.calibration import (
     OperatingPoint,
     calibrate,
@@ -61,8 +61,8 @@ def with_live_only_thresholds(model: Model, held_out: HeldOut, point: OperatingP
     for doubt in model.doubts:
         margins, own_share = held_out.doubts[type(doubt)], share * LIVE_ONLY_SHARES[type(doubt)]
         doubts.append(
-            replace(doubt, calibration=calibrate_on_live(tamed(margins), own_share, groups))
+            replace(doubt, calibration=calibrate_on_live(winsorised(margins), own_share, groups))
         )
-    calibration = calibrate_on_live(tamed(held_out.svm), share * LIVE_ONLY_SVM_SHARE, groups)
+    calibration = calibrate_on_live(winsorised(held_out.svm), share * LIVE_ONLY_SVM_SHARE, groups)
     classifier = replace(model.classifier, calibration=calibration)
     return replace(model, classifier=classifier, doubts=tuple(doubts))

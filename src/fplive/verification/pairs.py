@@ -13,7 +13,7 @@ from fplive.detector.model import Model
 from fplive.io.images import Source
 from fplive.matching.results import Match, Template
 from fplive.runtime.shelf import Place, Shelf, no_room, packed
-from fplive.verification.reading import Claims, Reading, Shift, read
+from fplive.verification.reading import Claims, ReadImage, Shift, read
 from fplive.verification.result import Verification
 
 Image: TypeAlias = Source | Template  # a source is a snapshot
@@ -119,8 +119,8 @@ def verify_task(
     return probe.verified(template.whole, pair[2], model)
 
 
-def _unpacked(fetch: Callable[[Stored], bytes], stored: Stored) -> Reading:
-    reading: Reading = pickle.loads(fetch(stored))
+def _unpacked(fetch: Callable[[Stored], bytes], stored: Stored) -> ReadImage:
+    reading: ReadImage = pickle.loads(fetch(stored))
     return reading
 
 

@@ -26,7 +26,7 @@ Claims: TypeAlias = dict[str | None, Shift]  # the enrolled fingers that a probe
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadImage:
     whole: Template
     # Only what was judged for liveness is matched as a probe, so nothing rides on a live finger.
     judged: tuple[Contact, ...] = ()
@@ -53,10 +53,10 @@ def require_image(probe: Source | Template) -> Source:
     return probe
 
 
-def read(model: Model | None, source: Source | Template, claims: Claims) -> Reading:
+def read(model: Model | None, source: Source | Template, claims: Claims) -> ReadImage:
     """With no claims, the image serves the matcher alone."""
     if isinstance(source, Template):
-        return Reading(source)
+        return ReadImage(source)
     try:
         image = load_grey(source)
     except CannotJudgeError as error:
@@ -65,9 +65,9 @@ def read(model: Model | None, source: Source | Template, claims: Claims) -> Read
             finger: Result.refused(shift if isinstance(shift, CannotJudgeError) else error)
             for finger, shift in claims.items()
         }
-        return Reading(refused, (Contact(refused),), results)
+        return ReadImage(refused, (Contact(refused),), results)
     if model is None or not claims:
-        return Reading(Template.of(image))
+        return ReadImage(Template.of(image))
     results = {}
     prints: list[Print] = []
     for finger, shift in claims.items():
@@ -78,9 +78,9 @@ def read(model: Model | None, source: Source | Template, claims: Claims) -> Read
     whole = Template.of(image, _shared_finger(image, prints))
     contacts = _judged(model, image, prints, whole)
     if not any(results.values()):
-        return Reading(whole, tuple(Contact(each.template) for each in contacts), results)
+        return ReadImage(whole, tuple(Contact(each.template) for each in contacts), results)
     shifts = {finger: shift for finger, shift in claims.items() if isinstance(shift, dict)}
-    return Reading(whole, contacts, results, shifts)
+    return ReadImage(whole, contacts, results, shifts)
 
 
 def _shared_finger(image: Grey, prints: list[Print]) -> Region | None:

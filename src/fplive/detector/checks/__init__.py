@@ -2,7 +2,7 @@
 
 from fplive.detector.checks.alterations import Blurred, Compressed, Inverted, Shrunk
 from fplive.detector.checks.base import Check
-from fplive.detector.checks.sensor import Sensor
+from fplive.detector.checks.sensor import SensorCheck
 from fplive.detector.checks.traits import TRAITS
 
 # What training gives a new model. The first check that objects gives the reason.
@@ -12,5 +12,5 @@ CHECKS: tuple[type[Check], ...] = (
     Blurred,
     Compressed,
     Shrunk,
-    Sensor,
+    SensorCheck,
 )

@@ -26,7 +26,7 @@ CLOSER_SHARE = 0.02  # of the sensor's own prints, which lie beyond the closer l
 
 
 @dataclass(frozen=True)
-class Sensor(Check):
+class SensorCheck(Check):
     name = "sensor"
     too_high = "its texture is not this sensor's"
     slack = 0.6

@@ -12,7 +12,7 @@ import numpy as np
 from fplive.arrays import Array
 from fplive.matching.cells import OFF_THE_TIE, Cells
 from fplive.matching.exact import BYTE, PHASORS, STEPS
-from fplive.matching.spirals import Spirals
+from fplive.matching.minutiae import Minutiae
 
 FLOW_RINGS = ((6, 8), (12, 12), (19, 16), (27, 20))  # the radius in pixels, and the samples
 PHASE_RINGS = ((3, 6), (6, 12), (9, 16))
@@ -23,7 +23,7 @@ UNSEEN_SAMPLES = 8  # draws the flow's agreement to the usual one where few samp
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class LocalDescriptors:
     """All int8, with a row a minutia. A complex sample is two columns."""
 
     seen: Array  # the weight of each sample of the flow
@@ -31,7 +31,7 @@ class Surroundings:
     phase: Array
 
 
-def describe(spirals: Spirals, cells: Cells) -> Surroundings:
+def describe(spirals: Minutiae, cells: Cells) -> LocalDescriptors:
     points, directions = spirals.points[:, None], spirals.directions[:, None]
 
     far = cells.read(points + directions * _rings(FLOW_RINGS))
@@ -44,10 +44,10 @@ def describe(spirals: Spirals, cells: Cells) -> Surroundings:
     phase = PHASORS.take(np.where(side > 0, near.phase, -near.phase) & (STEPS - 1))
     phase *= near.weight * np.minimum(2 * np.abs(side), 1)
     phase *= 1 / (np.linalg.norm(phase, axis=1, keepdims=True) + FAINT_PHASE)
-    return Surroundings(_bytes(seen), _bytes(flow), _bytes(phase))
+    return LocalDescriptors(_bytes(seen), _bytes(flow), _bytes(phase))
 
 
-def likeness(first: Surroundings, second: Surroundings) -> Array:
+def likeness(first: LocalDescriptors, second: LocalDescriptors) -> Array:
     """(first's minutiae, second's minutiae): about 1 for a pair that is somewhat alike."""
     shared = _products(first.seen, second.seen)
     flow = (_products(first.flow, second.flow) - USUAL_FLOW * shared) / (shared + UNSEEN_SAMPLES)

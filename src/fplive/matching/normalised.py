@@ -11,8 +11,8 @@ from fplive.ridges.mask import find_finger
 from fplive.ridges.region import Region, halved, whole_cells
 from fplive.ridges.spectrum import ridge_band
 
-PERIOD = 5.0  # pixels of the canvas; a cell of the canvas is two by two of them
-MAX_SIDE = 448  # of the canvas: 90 ridges, more than a rolled thumb has
+PERIOD = 5.0  # pixels of the normalised image; a cell of the normalised image is two by two of them
+MAX_SIDE = 448  # of the normalised image: 90 ridges, more than a rolled thumb has
 MIN_SIDE = 24
 MARGIN = 2.0  # periods around the finger's mask, which leaves out the rim and faint ridges
 # In pixels of the image:
@@ -25,7 +25,7 @@ SCALED_AS = {5: 5.8, 6: 7.4, USUAL_PERIOD: USUAL_PERIOD, 11: 10.1, 13: 13, 26: 2
 
 
 @dataclass(frozen=True)
-class Canvas:
+class NormalisedImage:
     """Points are complex numbers: the column, plus the row times j."""
 
     pixels: Array  # float32 grey levels; each side is a multiple of four
@@ -35,7 +35,7 @@ class Canvas:
     period: float  # of the ridges, in the image's pixels
 
 
-def make_canvas(image: Grey, finger: Region) -> Canvas:
+def normalise(image: Grey, finger: Region) -> NormalisedImage:
     period = _period(finger)
     if period <= WIDE_PERIOD:
         return _scaled(image, finger, period, _pitch(period))
@@ -57,7 +57,7 @@ def _pitch(period: float) -> float:
     return round(64 * scaled_as / PERIOD) / 64
 
 
-def _scaled(image: Grey, finger: Region, period: float, pitch: float) -> Canvas:
+def _scaled(image: Grey, finger: Region, period: float, pitch: float) -> NormalisedImage:
     rows, columns = (
         _window(start, length, side, pitch)
         for start, length, side in zip(finger.corner, finger.mask.shape, image.shape, strict=True)
@@ -69,7 +69,9 @@ def _scaled(image: Grey, finger: Region, period: float, pitch: float) -> Canvas:
     if min(pixels.shape) < MIN_SIDE:
         raise CannotJudgeError(Cause.NO_FINGER, "it shows too few ridges to match")
     origin = complex(columns.start, rows.start) + (pitch - 1) / 2 * (1 + 1j)
-    return Canvas(pixels, _near(finger, pixels.shape, origin, pitch), origin, pitch, period)
+    return NormalisedImage(
+        pixels, _near(finger, pixels.shape, origin, pitch), origin, pitch, period
+    )
 
 
 def _window(start: int, length: int, side: int, pitch: float) -> slice:

@@ -20,10 +20,10 @@ MAX_CANDIDATES, MAX_MINUTIAE = 400, 100
 
 
 @dataclass(frozen=True)
-class Spirals:
+class Minutiae:
     """The best first."""
 
-    points: Array  # complex, on the canvas
+    points: Array  # complex, on the normalised image
     directions: Array  # complex and of length 1, towards the side that has one ridge more
     quality: Array  # 0 to 1
 
@@ -31,14 +31,14 @@ class Spirals:
         return len(self.points)
 
 
-def find_spirals(wave: Wave) -> Spirals:
+def extract_minutiae(wave: Wave) -> Minutiae:
     turns = _turns(wave)
     rows, columns = np.divmod(np.flatnonzero(turns != 0), turns.shape[1])
     depths = cv2.distanceTransform(wave.quality, cv2.DIST_L2, cv2.DIST_MASK_3)
     depth = depths[rows // 2, columns // 2].astype(float).round(1)
     quality = wave.quality[rows // 2, columns // 2] / 255 * np.minimum(depth / FULL_DEPTH, 1)
     normals = HALF_PHASORS[wave.normal[rows, columns]]
-    found = Spirals(
+    found = Minutiae(
         points=columns + 1j * rows + (0.5 + 0.5j),
         directions=-1j * normals * np.sign(turns[rows, columns]),
         quality=quality,
@@ -62,7 +62,7 @@ def _turns(wave: Wave) -> Array:
     return np.asarray(clockwise - (bottom_left - top_left) - (bottom_right - bottom_left))
 
 
-def _clearance(spirals: Spirals) -> Array:
+def _clearance(spirals: Minutiae) -> Array:
     """1 for a spiral that stands alone, less for one in a crowd."""
     gaps = np.abs(spirals.points[:, None] - spirals.points)
     np.fill_diagonal(gaps, CLEAR_GAP)
@@ -73,8 +73,8 @@ def _clearance(spirals: Spirals) -> Array:
     return clearance
 
 
-def _best(spirals: Spirals, quality: Array, above: float, most: int) -> Spirals:
+def _best(spirals: Minutiae, quality: Array, above: float, most: int) -> Minutiae:
     quality = np.rint(quality * 255 + 1e-6) / 255  # so that equals are equal on every platform
     order = np.argsort(-quality, kind="stable")[:most]
     order = order[quality[order] > above]
-    return Spirals(spirals.points[order], spirals.directions[order], quality[order])
+    return Minutiae(spirals.points[order], spirals.directions[order], quality[order])

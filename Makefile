@@ -21,7 +21,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest -n auto
 
 test-oldest: $(OLDEST)/installed
-	$(OLDEST)/bin/pytest tests/test_stored.py
+	$(OLDEST)/bin/pytest tests/detector/test_stored.py
 
 test-install: .venv/installed-dev
 	$(BIN)/pytest -m install
@@ -30,7 +30,7 @@ test-exe: .venv/installed-dev
 	$(BIN)/pytest -m exe
 
 fuzz: .venv/installed-dev
-	FUZZ_CASES=500 $(BIN)/pytest -n auto tests/test_corruption.py
+	FUZZ_CASES=500 $(BIN)/pytest -n auto tests/io/test_corruption.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

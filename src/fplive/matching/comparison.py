@@ -45,7 +45,7 @@ def compare(template: Pattern, probe: Pattern) -> Comparison:
 
 
 def _scales(template: Pattern, probe: Pattern) -> list[float]:
-    """From normalised to normalised. Pressure changes the ridge period, and so does the resolution."""
+    """Between the normalised images. Pressure changes the ridge period, as the resolution does."""
     same_pixels = template.pitch / probe.pitch
     same_period = same_pixels * probe.period / template.period
     difference = abs(math.log(probe.period / template.period))

@@ -1,6 +1,6 @@
 """Drawn prints for the demo, the tests and the build's checks. They prove the plumbing only.
 
-`python -m fplive.training.synthetic FOLDER` writes a small dataset and lists of new images to score.
+`python -m fplive.training.synthetic FOLDER` writes a small dataset, and lists to score.
 """
 
 import sys

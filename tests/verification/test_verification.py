@@ -10,13 +10,13 @@ from helpers import BIOMETRIKA, needs_shared
 from PIL import Image
 
 import fplive
-from fplive.detector import rounds
 from fplive.detector.pipeline import Pipeline
 from fplive.detector.stages import FindFingers
 from fplive.io import images
 from fplive.io.images import load_grey
 from fplive.runtime import shelf
 from fplive.training.synthetic import synthetic_print
+from fplive.verification import rounds
 
 BLANK = np.full((200, 200), 255, np.uint8)
 

@@ -15,7 +15,7 @@ from PIL import Image
 
 from fplive.errors import CannotJudgeError, Cause
 from fplive.io.images import load_grey
-from fplive.matching import canvas, spirals
+from fplive.matching import minutiae, normalised
 from fplive.matching.comparison import compare
 from fplive.matching.pattern import read_pattern
 from fplive.reports.pair_picture import pair_picture
@@ -194,8 +194,8 @@ def test_a_frame_full_of_ridges_makes_a_template_of_bounded_size():
     rings = 2 * np.pi / 9 * np.hypot(rows, columns)
     swirl = np.arctan2(np.sin(rows / 17), np.sin(columns / 19))
     template = read_pattern(grey(128 + 80 * np.cos(rings + swirl)))
-    assert max(template.cells.quality.shape) <= canvas.MAX_SIDE / 2
-    assert len(template.minutiae) == spirals.MAX_MINUTIAE
+    assert max(template.cells.quality.shape) <= normalised.MAX_SIDE / 2
+    assert len(template.minutiae) == minutiae.MAX_MINUTIAE
     assert template.nbytes < 180_000
     assert np.abs(places(template.minutiae) - 1024).max() < 500
 

@@ -14,7 +14,7 @@ from fplive.cli import compare
 from fplive.cli.options import Parser
 from fplive.detector.result import Result
 from fplive.io.datasets import Item, read_dataset
-from fplive.io.kinds import PLOT
+from fplive.io.output_types import PLOT
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Sampler
 

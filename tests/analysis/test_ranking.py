@@ -11,7 +11,7 @@ from helpers import liveness, posix_only, refusal, rows_of, write_list
 from fplive.analysis.entries import Exam
 from fplive.analysis.ranking import rank
 from fplive.errors import SetupError
-from fplive.io import kinds
+from fplive.io import output_types
 from fplive.io.competition import find_datasets, find_entries
 from fplive.io.datasets import read_dataset
 from fplive.io.lists import ImageList
@@ -110,7 +110,11 @@ def test_a_competition_in_one_command(tmp_path):
     [picture] = re.findall(r'src="data:image/svg\+xml;base64,([^"]+)"', page)
     drawn = set(ElementTree.fromstring(base64.b64decode(picture)).itertext())
     assert {"1: best", f"3: {shown}", "unranked: short", "GreenBit", "Dermalog"} <= drawn
-    written = {"r.json": kinds.RANKING, "r.csv": kinds.CSV_TABLE, "r.html": kinds.RANKING_PAGE}
+    written = {
+        "r.json": output_types.RANKING,
+        "r.csv": output_types.CSV_TABLE,
+        "r.html": output_types.RANKING_PAGE,
+    }
     assert all(kind.recognises(tmp_path / name) for name, kind in written.items())
     arguments = "rank", "sets", "entries", "--csv", "sets/Dermalog/labels.csv"
     assert "is also an input" in refusal(*arguments, cwd=tmp_path)

@@ -10,7 +10,7 @@ from helpers import liveness, refusal, rows_of
 
 from fplive.detector.bundle import save_bundle
 from fplive.detector.store import Store
-from fplive.io.kinds import COMPARISON, EVALUATION, PAGE
+from fplive.io.output_types import COMPARISON, EVALUATION, PAGE
 
 
 def test_each_bundle_meets_its_own_sensor_and_the_others(tmp_path, models, test_set, fake):

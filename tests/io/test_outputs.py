@@ -17,30 +17,30 @@ from fplive.descriptors.channel import Channel
 from fplive.detector.pipeline import Pipeline
 from fplive.detector.stages import Describe
 from fplive.errors import SetupError
-from fplive.io import kinds
+from fplive.io import output_types
 from fplive.io.locks import locked
 from fplive.io.outputs import Output, check_outputs, replacing, write_together
 from fplive.training.cache import FeatureCache
 
 STORED = ROOT / "tests" / "stored"
-KINDS = [kind for kind in vars(kinds).values() if isinstance(kind, kinds.Kind)]
+KINDS = [kind for kind in vars(output_types).values() if isinstance(kind, output_types.OutputType)]
 # What the first release wrote from synthetic prints. Pictures and pages are cut after their heads.
 RELEASED = {
-    "outputs-1/scores.txt": kinds.SCORES,
-    "outputs-1/details.csv": kinds.DETAILS,
-    "outputs-1/labelled.csv": kinds.LABELLED_DETAILS,
-    "outputs-1/evaluation.json": kinds.EVALUATION,
-    "outputs-1/comparison.json": kinds.COMPARISON,
-    "outputs-1/study.json": kinds.STUDY,
-    "outputs-1/page.head": kinds.PAGE,
-    "outputs-1/explanation.head": kinds.EXPLANATION,
-    "outputs-1/no-finger.head": kinds.EXPLANATION,
-    "outputs-1/comparison.head": kinds.PLOT,
-    "outputs-1/study.head": kinds.PLOT,
-    "outputs-1/features.npz": kinds.FEATURES,
-    "outputs-1/bank.npy": kinds.BANK,
-    "format-1/dataset-1-user-specific.fplive": kinds.BUNDLE,
-    "format-1/fingers.enrolment": kinds.ENROLMENT,
+    "outputs-1/scores.txt": output_types.SCORES,
+    "outputs-1/details.csv": output_types.DETAILS,
+    "outputs-1/labelled.csv": output_types.LABELLED_DETAILS,
+    "outputs-1/evaluation.json": output_types.EVALUATION,
+    "outputs-1/comparison.json": output_types.COMPARISON,
+    "outputs-1/study.json": output_types.STUDY,
+    "outputs-1/page.head": output_types.PAGE,
+    "outputs-1/explanation.head": output_types.EXPLANATION,
+    "outputs-1/no-finger.head": output_types.EXPLANATION,
+    "outputs-1/comparison.head": output_types.PLOT,
+    "outputs-1/study.head": output_types.PLOT,
+    "outputs-1/features.npz": output_types.FEATURES,
+    "outputs-1/bank.npy": output_types.BANK,
+    "format-1/dataset-1-user-specific.fplive": output_types.BUNDLE,
+    "format-1/fingers.enrolment": output_types.ENROLMENT,
 }
 
 
@@ -159,9 +159,9 @@ def test_a_rerun_needs_no_flag_and_closes_what_shows_prints(tmp_path, models, te
 def test_a_private_output_is_private_from_its_first_byte(tmp_path, monkeypatch):
     seen = []
     monkeypatch.setattr(os, "fsync", lambda file: seen.append(os.fstat(file).st_mode & 0o777))
-    write_together({Output(tmp_path / "f.npz", kinds.FEATURES): b"x"})
+    write_together({Output(tmp_path / "f.npz", output_types.FEATURES): b"x"})
     write_list(tmp_path / "out.txt", [1]).chmod(0o640)
-    write_together({Output(tmp_path / "out.txt", kinds.SCORES): b"2\n"})
+    write_together({Output(tmp_path / "out.txt", output_types.SCORES): b"2\n"})
     assert (seen, mode(tmp_path / "out.txt")) == ([0o600, 0o600], 0o640)
 
 
@@ -222,7 +222,7 @@ def test_a_kill_during_a_save_leaves_nothing_that_looks_finished(tmp_path, model
 
 
 def test_a_file_that_comes_during_the_work_is_kept_too(tmp_path):
-    output = Output(tmp_path / "out.txt", kinds.SCORES)
+    output = Output(tmp_path / "out.txt", output_types.SCORES)
     check_outputs(output)
     with pytest.raises(SetupError, match="finished results are in"), replacing(output) as (file,):
         file.write(b"50\n")

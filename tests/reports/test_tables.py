@@ -10,7 +10,7 @@ import pytest
 from helpers import liveness
 
 from fplive.cli.exports import data_title
-from fplive.io import kinds
+from fplive.io import output_types
 from fplive.metrics.bootstrap import Estimate
 from fplive.reports.plots import WIDTH, drawing
 from fplive.reports.tables import Table
@@ -77,10 +77,10 @@ def test_a_title_tells_namesakes_apart():
 def test_only_our_own_tables_may_be_replaced(tmp_path):
     path = tmp_path / "table"
     for content, kind, ours in (
-        (TABLE.csv(), kinds.CSV_TABLE, True),
-        (TABLE.csv().replace(b"\r\n", b",my note\r\n"), kinds.CSV_TABLE, False),
-        (TABLE.latex(), kinds.LATEX_TABLE, True),
-        (TABLE.latex().partition(b"\n")[2], kinds.LATEX_TABLE, False),
+        (TABLE.csv(), output_types.CSV_TABLE, True),
+        (TABLE.csv().replace(b"\r\n", b",my note\r\n"), output_types.CSV_TABLE, False),
+        (TABLE.latex(), output_types.LATEX_TABLE, True),
+        (TABLE.latex().partition(b"\n")[2], output_types.LATEX_TABLE, False),
     ):
         path.write_bytes(content)
         assert kind.recognises(path) == ours
@@ -94,7 +94,10 @@ def test_only_our_own_plots_may_be_replaced(tmp_path, image_format):
     ours.write_bytes(picture.getvalue())
     figure.texts.clear()
     figure.savefig(theirs, dpi=100)
-    assert (kinds.PLOT.recognises(ours), kinds.PLOT.recognises(theirs)) == (True, False)
+    assert (output_types.PLOT.recognises(ours), output_types.PLOT.recognises(theirs)) == (
+        True,
+        False,
+    )
 
 
 def test_a_picture_ignores_the_users_matplotlib_settings(tmp_path, models, live):

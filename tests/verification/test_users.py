@@ -15,7 +15,7 @@ from fplive.analysis.enrolled import enrolled_names
 from fplive.analysis.studies import Population, run_study
 from fplive.detector.store import Store
 from fplive.io.datasets import Dataset, Item
-from fplive.io.kinds import PLOT, STUDY
+from fplive.io.output_types import PLOT, STUDY
 from fplive.training.recipe import Recipe
 from fplive.training.synthetic import write_dataset
 from fplive.verification.enrolment import Enrolment

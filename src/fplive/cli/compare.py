@@ -20,7 +20,7 @@ from fplive.descriptors.banks import Banks
 from fplive.errors import SetupError
 from fplive.io.datasets import Item
 from fplive.io.editions import Sensor
-from fplive.io.kinds import COMPARISON
+from fplive.io.output_types import COMPARISON
 from fplive.reports.comparison_tables import (
     COMPARISON_TABLES,
     METHOD_TABLES,

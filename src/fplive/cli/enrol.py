@@ -8,7 +8,7 @@ from fplive.cli.failures import Failures
 from fplive.cli.options import Parser, command_line, output_of, say, show, whole_number
 from fplive.detector.store import Store
 from fplive.errors import CannotJudgeError
-from fplive.io.kinds import ENROLMENT
+from fplive.io.output_types import ENROLMENT
 from fplive.verification.enrolling import Capture, enrol_captures
 
 

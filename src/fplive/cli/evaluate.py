@@ -18,7 +18,7 @@ from fplive.cli.roots import DATA_OR_ROOT_HELP, add_root_options, names_root, op
 from fplive.errors import SetupError
 from fplive.io.datasets import Dataset
 from fplive.io.files import name_of
-from fplive.io.kinds import EVALUATION, LABELLED_DETAILS, PAGE, PAGE_WITH_PRINTS
+from fplive.io.output_types import EVALUATION, LABELLED_DETAILS, PAGE, PAGE_WITH_PRINTS
 from fplive.io.outputs import Output, check_apart, check_outputs
 from fplive.reports.evaluation_tables import (
     EVALUATION_TABLES,

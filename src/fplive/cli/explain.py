@@ -9,9 +9,8 @@ from fplive.cli.options import Parser, checked_path, claimed, show
 from fplive.detector.features import Features
 from fplive.errors import CannotJudgeError, SetupError
 from fplive.io.images import load_grey
-from fplive.io.kinds import EXPLANATION, Kind
+from fplive.io.output_types import EXPLANATION, PAIR_PICTURE, OutputType
 from fplive.io.outputs import Output, check_apart, check_outputs, write_together
-from fplive.io.pair_kinds import PAIR_PICTURE
 from fplive.matching.comparison import compare
 from fplive.matching.pattern import Pattern, read_pattern
 from fplive.reports.pair_picture import pair_picture
@@ -80,7 +79,7 @@ def _draw_pair(
         show([f"{degrees}: {result.reason or 'accepted'}"])
 
 
-def _checked(path: Path, kind: Kind, images: list[Path]) -> Output:
+def _checked(path: Path, kind: OutputType, images: list[Path]) -> Output:
     output = claimed(Output(path, kind))
     if output.is_file and path.suffix.lower() != ".png":
         raise SetupError(f"the picture is a PNG; give {path} the ending .png")

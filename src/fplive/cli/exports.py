@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fplive.errors import SetupError
 from fplive.io.files import name_of, same_file
-from fplive.io.kinds import CSV_TABLE, LATEX_TABLE, PLOT
+from fplive.io.output_types import CSV_TABLE, LATEX_TABLE, PLOT
 from fplive.io.outputs import Output, check_distinct, check_outputs, write_together
 from fplive.reports.tables import Table
 

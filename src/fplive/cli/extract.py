@@ -13,7 +13,7 @@ from fplive.descriptors.channel import Channel
 from fplive.descriptors.registry import DEFAULT_SPEC
 from fplive.detector.extraction import describe_all
 from fplive.errors import CannotJudgeError
-from fplive.io.kinds import FEATURES
+from fplive.io.output_types import FEATURES
 from fplive.io.outputs import check_outputs
 from fplive.reports.features import write_features
 from fplive.runtime.parallel import progress

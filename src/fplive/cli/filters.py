@@ -11,8 +11,8 @@ from fplive.descriptors.banks import SHAPE_RULE, SHAPES, bank_name
 from fplive.errors import CannotJudgeError, SetupError
 from fplive.io.folders import contents
 from fplive.io.images import load_grey
-from fplive.io.kinds import BANK
 from fplive.io.locks import locked
+from fplive.io.output_types import BANK
 from fplive.io.outputs import Output, check_outputs, replacing
 from fplive.ridges.mask import find_finger
 from fplive.ridges.region import Region

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 from fplive.errors import SetupError
 from fplive.io.files import is_link_loop
-from fplive.io.kinds import Kind
+from fplive.io.output_types import OutputType
 from fplive.io.outputs import STANDARD_STREAM, Output
 from fplive.limits import MAX_NUMBER
 from fplive.reports.names import printable
@@ -53,7 +53,7 @@ class Parser(argparse.ArgumentParser):
         for name in names:
             self.add_argument(name, **SHARED[name])
 
-    def add_json(self, kind: Kind) -> None:
+    def add_json(self, kind: OutputType) -> None:
         self.add_argument(
             "--json", type=output_of(kind), metavar="FILE", help="write the figures as JSON"
         )
@@ -74,7 +74,7 @@ def claimed(output: Output) -> Output:
     return output
 
 
-def output_of(kind: Kind) -> Callable[[str], Output]:
+def output_of(kind: OutputType) -> Callable[[str], Output]:
     """The `type` of an argument that names an output."""
     return lambda text: claimed(Output(checked_path(text), kind))
 

@@ -10,7 +10,7 @@ from fplive.cli.exports import EXPORT_OPTIONS, Exports
 from fplive.cli.options import Parser, output_of, show
 from fplive.io.competition import DatasetFiles, find_datasets, find_entries
 from fplive.io.files import name_of
-from fplive.io.kinds import CSV_TABLE, RANKING, RANKING_PAGE
+from fplive.io.output_types import CSV_TABLE, RANKING, RANKING_PAGE
 from fplive.io.outputs import Output, check_apart
 from fplive.reports.leaderboard import (
     RANKING_TABLES,

@@ -13,8 +13,8 @@ from fplive.cli.failures import Failures
 from fplive.cli.options import Parser, checked_path, say
 from fplive.detector.result import Result
 from fplive.errors import SetupError
-from fplive.io.kinds import DETAILS, SCORES
 from fplive.io.lists import Entry, ImageList
+from fplive.io.output_types import DETAILS, SCORES
 from fplive.io.outputs import Output, check_outputs, replacing
 from fplive.reports.embeddings import writer_for
 from fplive.reports.sheet import Sheet

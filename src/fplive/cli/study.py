@@ -11,7 +11,7 @@ from fplive.cli.options import DATA_HELP, Parser, say, show
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.channel import require_one_channel
 from fplive.io.datasets import Dataset
-from fplive.io.kinds import STUDY
+from fplive.io.output_types import STUDY
 from fplive.reports.comparison_tables import STUDY_TABLES, study_tables
 from fplive.reports.records import study_record
 from fplive.reports.study_plots import study_plot

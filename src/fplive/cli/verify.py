@@ -8,9 +8,8 @@ from pathlib import Path
 from fplive.cli.failures import PairFailures
 from fplive.cli.options import say
 from fplive.cli.pairs import Lines, compare_lines, open_pairs
-from fplive.io.kinds import SCORES
+from fplive.io.output_types import PAIR_COLUMNS, PAIR_DETAILS, SCORES
 from fplive.io.outputs import Output, replacing
-from fplive.io.pair_kinds import PAIR_COLUMNS, PAIR_DETAILS
 from fplive.reports.sheet import CsvWriter, result_cells
 from fplive.verification.detector import Detector
 from fplive.verification.pairs import verify_task

@@ -11,7 +11,7 @@ from typing import TypeAlias
 from fplive.detector.bundle import SUFFIX, Bundle, load_bundle, save_bundle
 from fplive.errors import SetupError
 from fplive.io.files import PACKAGE, shipped
-from fplive.io.kinds import BUNDLE
+from fplive.io.output_types import BUNDLE
 from fplive.io.outputs import Output, check_outputs
 
 BundleName: TypeAlias = int | str | os.PathLike[str]  # a dataset number, or a bundle's own path

@@ -13,7 +13,7 @@ import numpy as np
 
 from fplive.arrays import Array
 from fplive.errors import SetupError, UnknownPartError
-from fplive.io.kinds import BUNDLE, ENROLMENT
+from fplive.io.output_types import BUNDLE, ENROLMENT
 from fplive.io.outputs import Output, write_together
 from fplive.limits import MAX_ARCHIVE_BYTES, MEBIBYTE
 

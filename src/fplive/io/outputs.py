@@ -22,7 +22,7 @@ from typing import IO
 
 from fplive.errors import SetupError
 from fplive.io.files import same_file
-from fplive.io.kinds import KNOWN_ENDINGS, Kind
+from fplive.io.output_types import KNOWN_ENDINGS, OutputType
 
 OWNER_ONLY, AS_UMASK_ALLOWS = 0o600, 0o666
 STANDARD_STREAM = Path("-")
@@ -33,7 +33,7 @@ replaced: deque[Path] = deque(maxlen=100)  # lately, for an interrupted command 
 @dataclass(frozen=True)
 class Output:
     path: Path
-    kind: Kind
+    kind: OutputType
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)

@@ -10,7 +10,7 @@ import numpy as np
 
 from fplive.detector.embedding import LENGTH
 from fplive.errors import SetupError
-from fplive.io.kinds import COLUMN, Kind, every_line, starting
+from fplive.io.output_types import COLUMN, OutputType, every_line, starting
 
 BLOCK = 4096  # rows that are held before they are written
 VALUE = np.dtype("<f4")
@@ -24,7 +24,7 @@ NAME = "file of embeddings"
 
 
 class TextRows:
-    kind = Kind(
+    kind = OutputType(
         NAME,
         every_line(rb"%b(?:[ ,\t]%b){%d}" % (NUMBER, NUMBER, LENGTH - 1)),
         COLUMN,
@@ -71,7 +71,7 @@ class TsvRows(TextRows):
 
 
 class NumPyRows(TextRows):
-    kind = Kind(
+    kind = OutputType(
         NAME,
         starting(rb"\x93NUMPY.{4}\{'descr': '<f4'[^}]*\(\d+, %d\)" % LENGTH),
         (".npy",),
@@ -89,7 +89,7 @@ class NumPyRows(TextRows):
 class MatlabRows(TextRows):
     """SciPy would write it, but would add half to the executable's size."""
 
-    kind = Kind(NAME, starting(MAT_TITLE), (".mat",), private=True)
+    kind = OutputType(NAME, starting(MAT_TITLE), (".mat",), private=True)
 
     def _begin(self) -> None:
         size = self._count * LENGTH * VALUE.itemsize

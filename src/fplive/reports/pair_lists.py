@@ -7,7 +7,7 @@ from pathlib import Path
 from fplive.analysis.pairs import Pair
 from fplive.errors import SetupError
 from fplive.io.datasets import Item
-from fplive.io.kinds import Kind, exactly
+from fplive.io.output_types import OutputType, exactly
 from fplive.io.outputs import Output
 
 
@@ -17,7 +17,7 @@ def pair_lists(pairs: Sequence[Pair], folder: Path) -> dict[Output, bytes]:
     lists = {}
     for name, items in sides.items():
         content = "".join(map(_line, items)).encode()
-        kind = Kind("list of the same pairs", exactly(content), (".txt",))
+        kind = OutputType("list of the same pairs", exactly(content), (".txt",))
         lists[Output(folder / f"{name}.txt", kind)] = content
     return lists
 

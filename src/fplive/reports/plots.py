@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fplive.arrays import Floats
-from fplive.io.kinds import MAKER, PLOT_DPI
+from fplive.io.output_types import MAKER, PLOT_DPI
 from fplive.limits import DECISION_POINT
 from fplive.metrics.curves import Curve
 from fplive.metrics.verification import GENUINE, IMPOSTOR

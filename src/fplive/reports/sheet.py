@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import IO
 
 from fplive.detector.result import Result
-from fplive.io.kinds import RESULT_COLUMNS
+from fplive.io.output_types import RESULT_COLUMNS
 
 # Also after a semicolon, where Excel splits cells in much of the world.
 FORMULA_START = re.compile(r"(^|;)(?=[=+\-@\t\r])")

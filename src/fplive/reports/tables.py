@@ -7,7 +7,7 @@ from math import isnan
 from typing import TypeAlias
 
 from fplive import __version__
-from fplive.io.kinds import MAKER, PROVENANCE_COLUMNS
+from fplive.io.output_types import MAKER, PROVENANCE_COLUMNS
 from fplive.metrics.bootstrap import Estimate
 from fplive.reports.latex import latex_tables
 from fplive.reports.names import printable

@@ -13,8 +13,8 @@ from fplive.detector.model import Model
 from fplive.detector.store import BundleName, open_bundle
 from fplive.errors import CannotJudgeError, SetupError
 from fplive.io.images import Source, load_grey, pixel_digest, queued_each
-from fplive.io.kinds import ENROLMENT
 from fplive.io.locks import locked
+from fplive.io.output_types import ENROLMENT
 from fplive.io.outputs import Output, check_outputs
 from fplive.io.sources import require_names
 from fplive.io.table import is_placeholder

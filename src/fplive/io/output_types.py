@@ -34,7 +34,7 @@ Test: TypeAlias = Callable[[IO[bytes]], bool]
 
 
 @dataclass(frozen=True)
-class Kind:
+class OutputType:
     name: str  # completes "it is not an earlier ..."
     test: Test
     endings: tuple[str, ...]  # those of `KNOWN_ENDINGS` that suit it; the usual one first
@@ -88,7 +88,7 @@ def json_with(*keys: str) -> Test:
 def either(*kinds: Test) -> Test:
     def passes(test: Test, file: IO[bytes]) -> bool:
         file.seek(0)
-        with suppress(Exception):  # as in `Kind.recognises`
+        with suppress(Exception):  # as in `OutputType.recognises`
             return test(file)
         return False
 
@@ -138,14 +138,14 @@ def drawn(*widths: float, height: float | None = None) -> Test:
 
 RESULT_COLUMNS = "degree,score,margin,reason"
 
-SCORES = Kind("file of scores", degrees, COLUMN)
-DETAILS = Kind("--details sheet of scoring", csv_headed(f"line,path,{RESULT_COLUMNS}"), CSV)
-LABELLED_DETAILS = Kind(
+SCORES = OutputType("file of scores", degrees, COLUMN)
+DETAILS = OutputType("--details sheet of scoring", csv_headed(f"line,path,{RESULT_COLUMNS}"), CSV)
+LABELLED_DETAILS = OutputType(
     "--details sheet of `evaluate`",
     csv_headed(f"path,label,material,subject,finger,{RESULT_COLUMNS}"),
     CSV,
 )
-EVALUATION = Kind(
+EVALUATION = OutputType(
     "JSON of `evaluate`",
     either(
         json_with("model", "data", "live_images", "fake_images"),
@@ -153,35 +153,47 @@ EVALUATION = Kind(
     ),
     JSON,
 )
-COMPARISON = Kind(
+COMPARISON = OutputType(
     "JSON of `compare`", json_with("descriptor", "whole_frame", "cross_validated"), JSON
 )
-RANKING = Kind("JSON of `rank`", json_with("data", "datasets", "entries", "verdict"), JSON)
-STUDY = Kind("JSON of `study`", json_with("fingers", "error", "neighbours", "eer"), JSON)
-PAGE = Kind("page of `evaluate`", starting(rb"<!doctype html>.*<title>Liveness evaluation: "), HTML)
-PAGE_WITH_PRINTS = Kind(PAGE.name, PAGE.test, HTML, private=True)
-EXPLANATION = Kind("picture of `explain`", drawn(6, 9.5, height=6), PNG, private=True)
-RANKING_PAGE = Kind(
+RANKING = OutputType("JSON of `rank`", json_with("data", "datasets", "entries", "verdict"), JSON)
+STUDY = OutputType("JSON of `study`", json_with("fingers", "error", "neighbours", "eer"), JSON)
+PAGE = OutputType(
+    "page of `evaluate`", starting(rb"<!doctype html>.*<title>Liveness evaluation: "), HTML
+)
+PAGE_WITH_PRINTS = OutputType(PAGE.name, PAGE.test, HTML, private=True)
+EXPLANATION = OutputType("picture of `explain`", drawn(6, 9.5, height=6), PNG, private=True)
+RANKING_PAGE = OutputType(
     "page of `rank`", starting(rb"<!doctype html>.*<title>Liveness ranking: "), HTML
 )
-PLOT = Kind(
+PLOT = OutputType(
     "plot",
     either(
         drawn(11, 14), pdf_by(MAKER), starting(rb"<\?xml.*<dc:title>%b</dc:title>" % MAKER.encode())
     ),
     (".png", ".pdf", ".svg"),
 )
-CSV_TABLE = Kind(
+CSV_TABLE = OutputType(
     "table", starting(rb"\xef\xbb\xbf[^\n]*,%b\r\n" % ",".join(PROVENANCE_COLUMNS).encode()), CSV
 )
-LATEX_TABLE = Kind(
+LATEX_TABLE = OutputType(
     "LaTeX table", starting(rb"%% Made by %b \S+\n\\begin\{table\}" % MAKER.encode()), (".tex",)
 )
-FEATURES = Kind(
+FEATURES = OutputType(
     "file of features", npz_of("paths", "image", "ok", "features"), (".npz",), private=True
 )
-BANK = Kind(
+BANK = OutputType(
     "filter bank", starting(rb"\x93NUMPY.{4}\{'descr': '<f4'[^}]*\(\d+, (\d+), \1\)"), (".npy",)
 )
-BUNDLE = Kind("bundle", archive_of("bundle"), (".fplive", ".zip"))
-ENROLMENT = Kind("enrolment", archive_of("enrolment"), (".enrolment", ".zip"), private=True)
+BUNDLE = OutputType("bundle", archive_of("bundle"), (".fplive", ".zip"))
+ENROLMENT = OutputType("enrolment", archive_of("enrolment"), (".enrolment", ".zip"), private=True)
+
+MATCH_COLUMNS = "line,template,probe,match,reason"
+PAIR_COLUMNS = f"line,template,probe,{RESULT_COLUMNS},match,integrated,integrated_reason"
+
+MATCH_SCORES = OutputType("file of match scores", every_line(rb"-1000|\d{1,3}\.\d\d"), COLUMN)
+MATCH_DETAILS = OutputType("--details sheet of `match`", csv_headed(MATCH_COLUMNS), CSV)
+PAIR_DETAILS = OutputType(
+    "--details sheet of the five-argument form", csv_headed(PAIR_COLUMNS), CSV
+)
+PAIR_PICTURE = OutputType("picture of a pair", drawn(10), PNG, private=True)

@@ -17,7 +17,6 @@ import numpy as np
 from stand_ins import SENSORS, Sensor
 
 from fplive.arrays import Grey
-from fplive.detector.features import rows_name
 from fplive.detector.model import Model
 from fplive.io.datasets import Item, read_dataset
 from fplive.io.images import load_grey
@@ -56,18 +55,7 @@ def half_fakes(items: Sequence[Item]) -> list[Grey]:
 
 def with_recipe(samples: Samples, spec: str) -> Samples:
     recipe = replace(Recipe.parse(spec), ridge_period=samples.recipe.ridge_period)
-    unwanted = samples.recipe.heads[0].copies - recipe.heads[0].copies
-    usable = [
-        replace(
-            sample,
-            copies={
-                copy: {k: v for k, v in own.items() if copy not in unwanted or k != rows_name(0)}
-                for copy, own in sample.copies.items()
-            },
-        )
-        for sample in samples.usable
-    ]
-    changed = Samples(recipe, usable)
+    changed = Samples(recipe, samples.usable)
     changed.shared = samples.shared
     return changed
 
@@ -80,8 +68,9 @@ def models(items: Sequence[Item]) -> Iterator[tuple[str, Model]]:
     print(f"  refused out of fold: {refused} of {len(items)}", *trained.notes, file=sys.stderr)
     model = trained.model
     yield "the default", model
-    yield "no doubt of unlike skin", replace(model, doubts=model.doubts[1:])
-    yield "no doubt of a fake part", replace(model, doubts=model.doubts[:1])
+    for scorer in model.scorers[-2:]:
+        others = tuple(each for each in model.scorers if each is not scorer)
+        yield f"no {type(scorer).__name__}", replace(model, scorers=others)
     for name, spec in WITHOUT.items():
         yield name, train(with_recipe(samples, spec)).model
     for name, spec in OTHER_FEATURES.items():

@@ -9,7 +9,6 @@ os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
 
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,11 +22,11 @@ from fplive.io.datasets import Item, labelled_items, read_dataset
 from fplive.runtime.parallel import ordered_map
 from fplive.training.adapting import adapt_bundle
 from fplive.training.job import other_sensors
-from fplive.training.recipe import Recipe
+from fplive.training.live_only import LiveOnlyRecipe
 from fplive.training.samples import Sample, Sampler, Samples
 from fplive.training.trainer import train
 
-LIVE_ONLY = replace(Recipe.parse("steered"), live_only=True)
+LIVE_ONLY = LiveOnlyRecipe.parse("steered")
 DRAWS = 5
 
 
@@ -57,7 +56,7 @@ def split(samples: Samples, count: int, seed: int) -> tuple[Model, list[Sample],
 def by_fingers(folder: Path) -> None:
     training = Sampler(LIVE_ONLY).read([i for i in read_dataset(folder / "train").items if i.live])
     validation, glue = (
-        Sampler(training.recipe).read(read_dataset(folder / name).items, copies=False).usable
+        Sampler(training.recipe).read(read_dataset(folder / name).items, augment=False).usable
         for name in ("validation", "unseen-material")
     )
     sets = [[s for s in validation if s.item.live == live] for live in (True, False)] + [glue]

@@ -13,6 +13,7 @@ from PIL import Image
 
 from fplive.arrays import Array
 from fplive.detector.bundle import Bundle, load_bundle
+from fplive.detector.scorers.heads import VotingHead
 from fplive.io.images import load_grey
 from fplive.training.synthetic import synthetic_print
 from fplive.verification.enrolment import Enrolment, mean_rows
@@ -34,7 +35,10 @@ def check(program: Sequence[str], environment: Mapping[str, str] | None, path: P
     bundle = load_bundle(path)
     classifier = bundle.model.classifier
     parts = zip(classifier.heads, classifier.shares, strict=True)
-    tolerance = sum(share * (VOTE_TOLERANCE if head.votes else TOLERANCE) for head, share in parts)
+    tolerance = sum(
+        share * (VOTE_TOLERANCE if isinstance(head, VotingHead) else TOLERANCE)
+        for head, share in parts
+    )
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         names = _draw_prints(folder)

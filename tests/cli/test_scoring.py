@@ -10,8 +10,8 @@ from helpers import COMMAND, degrees, liveness, refusal, rows_of, score, write_l
 from PIL import Image
 
 import fplive
-from fplive.detector.classifier import Calibration
 from fplive.detector.result import Result
+from fplive.detector.scorers.thresholds import Calibration
 
 
 def test_each_image_gets_a_graded_degree_in_order(tmp_path, models, test_set):

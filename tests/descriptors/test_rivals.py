@@ -11,9 +11,9 @@ from fplive.descriptors.mslbp import Mslbp1, Mslbp2, smoothed, uniform_labels
 from fplive.descriptors.pmbf import Pmbf, grey_statistics
 from fplive.descriptors.quality import Quality
 from fplive.descriptors.wld import wld_codes
+from fplive.detector.scorers.scaling import Scaling
 from fplive.ridges.region import Region
 from fplive.training.recipe import Recipe
-from fplive.training.scaling import Scaling
 
 Y, X = np.indices((128, 128))
 
@@ -147,5 +147,7 @@ def test_training_gives_each_measure_one_say_whatever_its_unit(spec):
     count = head.channel.length
     rows = np.random.default_rng(0).normal(size=(50, count)) * np.logspace(-3, 3, count)
     prepared = head.channel.prepared(rows)
-    scaled = Scaling.fit(prepared, np.arange(50) < 25, head).apply(prepared)
+    scaled = Scaling.fit(prepared, np.arange(50) < 25, head.head().blocks, whiten=False).apply(
+        prepared
+    )
     assert scaled.var(axis=0) == pytest.approx(1 / count, rel=1e-3)

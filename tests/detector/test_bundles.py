@@ -32,14 +32,14 @@ def test_an_edited_bundle_fails_its_checksum(bundle):
 
 
 def test_a_newer_format_asks_for_an_upgrade(bundle):
-    write_archive(bundle, "bundle", 3, {}, {})
-    assert "newer format 3" in scoring_refusal(bundle.parent)
+    write_archive(bundle, "bundle", 4, {}, {})
+    assert "newer format 4" in scoring_refusal(bundle.parent)
 
 
 @pytest.mark.parametrize("weights", [np.zeros(3), np.full(1440, np.nan)])
 def test_weights_that_do_not_fit_are_refused_at_once(bundle, weights):
-    with read_archive(bundle, "bundle", 2) as (header, arrays):
-        write_archive(bundle, "bundle", 2, header, arrays | {"classifier/heads/0/weights": weights})
+    with read_archive(bundle, "bundle", 3) as (header, arrays):
+        write_archive(bundle, "bundle", 3, header, arrays | {"scorers/0/heads/0/weights": weights})
     assert "is damaged" in scoring_refusal(bundle.parent)
 
 
@@ -48,16 +48,16 @@ def test_weights_that_do_not_fit_are_refused_at_once(bundle, weights):
     [
         ("stages", {"name": "deblur"}, "needs 'deblur', which this version lacks"),
         ("stages", {"gain": 2}, "needs the setting 'gain' of 'mend-pixels'"),
-        ("checks", {"name": "pulse"}, "needs 'pulse'"),
-        ("checks", {"low": float("nan")}, "not finite"),
-        ("checks", {"low": -float("inf")}, "not finite"),
-        ("checks", {"low": None}, "lacks a limit"),
+        ("scorers", {"name": "pulse"}, "needs 'pulse'"),
+        ("scorers", {"low": float("nan")}, "not finite"),
+        ("scorers", {"low": -float("inf")}, "not finite"),
+        ("scorers", {"low": None}, "damaged"),
     ],
 )
 def test_a_part_that_this_release_lacks_refuses_the_file(bundle, part, change, cause):
-    with read_archive(bundle, "bundle", 2) as (header, arrays):
-        header[part][0] |= change
-        write_archive(bundle, "bundle", 2, header, arrays)
+    with read_archive(bundle, "bundle", 3) as (header, arrays):
+        header[part][part == "scorers"] |= change
+        write_archive(bundle, "bundle", 3, header, arrays)
     with pytest.raises(SetupError, match=cause):
         Detector(bundle)
 

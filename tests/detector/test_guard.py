@@ -10,8 +10,9 @@ from skimage import data
 
 from fplive import Detector
 from fplive.analysis.changes import DAMAGING, HARMLESS, non_fingerprints
-from fplive.detector.checks.sensor import SensorCheck
 from fplive.detector.features import WHITE
+from fplive.detector.scorers.examples import UnitPrints
+from fplive.detector.scorers.sensor import SensorCheck
 from fplive.io.images import load_grey
 from fplive.training.synthetic import synthetic_print
 
@@ -49,13 +50,13 @@ def test_a_far_brighter_white_refuses_only_an_unusual_texture(
     models, live, white, beyond_closer_limit, refused
 ):
     model = Detector(1, models).model
-    [check] = (each for each in model.checks if isinstance(each, SensorCheck))
+    check = model.scorer(SensorCheck)
     assert check.usual < check.high_if_brighter < check.high
     features = model.pipeline.features(load_grey(live))
-    check = replace(check, high_if_brighter=check.measure(features) - beyond_closer_limit)
+    check = replace(check, high_if_brighter=check.measure(features)[0] - beyond_closer_limit)
     features[WHITE] = white * features[WHITE]
-    assert bool(check.objection(features)) == refused
-    assert not check.widened([features]).objection(features)
+    assert bool(check.judge(features).cause) == refused
+    assert not check.adapted(UnitPrints([features], np.zeros(1))).judge(features).cause
 
 
 @needs_shared

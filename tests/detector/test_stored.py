@@ -10,9 +10,9 @@ from helpers import ROOT
 from fplive import Detector
 from fplive.descriptors import registry
 from fplive.descriptors.steered import Steered
-from fplive.detector import checks
 from fplive.detector.bundle import load_bundle, save_bundle
-from fplive.detector.checks.traits import Area
+from fplive.detector.scorers.guard import Check
+from fplive.detector.scorers.one_class import OneClassScorer
 from fplive.io.images import load_grey
 from fplive.verification.enrolment import Enrolment
 
@@ -30,8 +30,8 @@ def assert_answers(path, name):
         else:
             assert (result.degree, result.reason) == (answer["degree"], answer["reason"])
         features = model.pipeline.features(load_grey(FORMAT_1 / image))
-        named = {check.name: check.measure(features) for check in model.checks}
-        named["skin"] = model.doubts[0].distance(features)
+        named = {s.name: s.measure(features)[0] for s in model.scorers if isinstance(s, Check)}
+        named["skin"] = model.scorer(OneClassScorer).measure(features)[0]
         assert named == pytest.approx(answer["measures"], abs=1e-4)
 
 
@@ -61,10 +61,7 @@ def test_an_enrolment_of_every_released_format_gives_its_answers(folder):
     assert_enrolled_answers(folder, folder / "fingers.enrolment")
 
 
-def test_a_new_check_and_a_new_parameter_change_no_stored_file(tmp_path, monkeypatch):
-    class Strict(Area):
-        name = "strict"
-
+def test_a_new_parameter_changes_no_stored_file(tmp_path, monkeypatch):
     @dataclass(frozen=True)
     class Wider(Steered):
         unused: int = 7
@@ -73,7 +70,6 @@ def test_a_new_check_and_a_new_parameter_change_no_stored_file(tmp_path, monkeyp
     Enrolment.load(FORMAT_1 / "fingers.enrolment", pipeline).save(tmp_path / "format-2.enrolment")
     save_bundle(load_bundle(FORMAT_1 / "families" / "shipped.fplive"), tmp_path / "format-2")
 
-    monkeypatch.setattr(checks, "CHECKS", (Strict, *checks.CHECKS))
     monkeypatch.setitem(registry.DESCRIPTORS, "steered", Wider)
     for path in (FORMAT_1 / "families" / "shipped.fplive", tmp_path / "format-2"):
         assert "unused=7" in repr(load_bundle(path).model.pipeline)

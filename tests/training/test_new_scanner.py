@@ -10,17 +10,17 @@ from helpers import BIOMETRIKA, ROOT, SHARED, liveness, needs_shared, refusal
 from PIL import Image
 
 from fplive import Detector, SetupError
+from fplive.detector.scorers.thresholds import rejecting
 from fplive.detector.store import Store
 from fplive.io.datasets import labelled_items, read_dataset
 from fplive.ridges.imaging import blurred, to_grey
 from fplive.training.adapting import adapt
-from fplive.training.borrowing import lenders
-from fplive.training.calibration import OperatingPoint, rejecting
 from fplive.training.job import Job
-from fplive.training.recipe import Recipe
+from fplive.training.live_only import LiveOnlyRecipe
 from fplive.training.synthetic import synthetic_print
+from fplive.training.transfer import sources_for
 
-LIVE_ONLY = replace(Recipe.parse("steered"), live_only=True)
+LIVE_ONLY = LiveOnlyRecipe.parse("steered")
 
 
 def softer(image):
@@ -59,8 +59,8 @@ def test_real_fakes_only_check_a_live_only_model(tmp_path, twenty_fingers):
 def test_a_bundle_that_knows_the_prints_lends_nothing(models):
     bundle = Store.open(models).find(1)
     old = Store.open(ROOT / "tests" / "stored" / "format-1").find(1, user_specific=True)
-    assert lenders([bundle, old], LIVE_ONLY.texture, ["new"]) == [bundle]
-    assert lenders([bundle], LIVE_ONLY.texture, bundle.card.seen[:1]) == []
+    assert sources_for([bundle, old], LIVE_ONLY.texture, ["new"]) == (bundle,)
+    assert sources_for([bundle], LIVE_ONLY.texture, bundle.card.seen[:1]) == ()
 
 
 @pytest.mark.parametrize("share", [0.01, 0.05, 0.2])
@@ -174,7 +174,7 @@ def test_adapting_to_mislabelled_fakes_is_refused():
 
 @needs_shared
 def test_live_prints_alone_meet_their_targets():
-    model = Job(LIVE_ONLY, OperatingPoint()).run(read_dataset(BIOMETRIKA / "train").items).model
+    model = Job(LIVE_ONLY).run(read_dataset(BIOMETRIKA / "train").items).model
 
     def wrong(folder):
         items = read_dataset(BIOMETRIKA / folder).items

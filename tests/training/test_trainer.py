@@ -7,15 +7,15 @@ import pytest
 
 from fplive import CannotJudgeError, Cause
 from fplive.detector.features import rows_name
+from fplive.detector.scorers.examples import SHRUNKEN_FAKE
+from fplive.detector.scorers.traits import Area
 from fplive.io.datasets import labelled_items, read_dataset
 from fplive.io.images import load_grey
 from fplive.ridges.mask import find_finger
 from fplive.ridges.spectrum import ridge_band
-from fplive.training import heads
+from fplive.training.augmentations import shrunken
 from fplive.training.building import build_bundle
 from fplive.training.cache import FeatureCache
-from fplive.training.copies import COPIES, FINER
-from fplive.training.folds import make_folds
 from fplive.training.materials import Original
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Sampler, labels
@@ -61,51 +61,19 @@ def test_a_fold_model_is_fitted_calibrated_and_guarded_without_its_fold(samples,
 
     def strange(sample):
         features = sample.features | {"area": np.array(-50.0), ROWS: sample.features[ROWS] / 9}
-        return replace(sample, copies=sample.copies | {"plain": features})
+        return replace(sample, versions=sample.versions | {"plain": features})
 
     held = trained.folds.held_out[0]
     usable = [strange(s) if out else s for s, out in zip(samples.usable, held, strict=True)]
     first, second, *_ = train(replace(samples, usable=usable)).fold_models
-    assert first.checks[0].low == trained.fold_models[0].checks[0].low > 0 > second.checks[0].low
+    assert (
+        first.scorer(Area).low
+        == trained.fold_models[0].scorer(Area).low
+        > 0
+        > second.scorer(Area).low
+    )
     before, after = (each.classifier.heads[1] for each in (trained.fold_models[0], first))
     np.testing.assert_array_equal(before.weights, after.weights)
-
-
-def test_a_folds_threshold_comes_from_the_other_folds(samples, monkeypatch):
-    from fplive.training import calibration
-
-    counts, threshold = [], calibration.OperatingPoint.threshold
-
-    def counting(self, margins, *arguments, **options):
-        counts.append(len(margins))
-        return threshold(self, margins, *arguments, **options)
-
-    monkeypatch.setattr(calibration.OperatingPoint, "threshold", counting)
-    folds = train(samples).folds
-    assert counts == [60 - held.sum() for held in folds.held_out] + [60]
-
-
-def test_the_best_c_is_chosen(monkeypatch):
-    """A weak penalty follows the class means, which a strong nuisance misleads."""
-    rng, live = np.random.default_rng(0), np.arange(200) % 2 == 0
-    rows = rng.normal(size=(200, 1)) * 3 + rng.normal(size=(200, 54)) / 10
-    rows[:, :20] += live[:, None]
-    trainer = heads.HeadTrainer(
-        Recipe.parse("lbp").only_head(), [{"plain": row[None]} for row in rows], live
-    )
-    for choices in ((1e-4, 30.0), (30.0, 1e-4)):
-        monkeypatch.setattr(heads, "C_CHOICES", choices)
-        assert trainer.pick_c(make_folds([None] * 200, live, 0), 1) == 30
-
-
-def test_both_heads_of_a_score_fusion_have_a_say(trained, samples):
-    classifier, features = trained.model.classifier, samples.usable[0].features
-    parts = [
-        share * (features[rows_name(index)][0] @ head.weights + head.bias)
-        for index, (head, share) in enumerate(zip(classifier.heads, classifier.shares, strict=True))
-    ]
-    assert min(np.abs(parts)) > 0.1
-    assert classifier.margin(features) == pytest.approx(sum(parts))
 
 
 def test_an_image_is_left_out_of_its_own_enrolment_mean(samples):
@@ -126,7 +94,7 @@ def test_enrolment_asks_the_guard(trained, live):
 def test_the_cache_tells_apart_whatever_changes_the_features(tmp_path, items):
     def rows(spec, whole_frame, cache):
         sampler = Sampler(Recipe.parse(spec, whole_frame), cache=cache)
-        return sampler.read(items[:1], copies=False).usable[0].features[ROWS]
+        return sampler.read(items[:1], augment=False).usable[0].features[ROWS]
 
     for _ in range(2):
         cache = FeatureCache.at(tmp_path)
@@ -137,10 +105,12 @@ def test_the_cache_tells_apart_whatever_changes_the_features(tmp_path, items):
 
 def test_shrunken_fakes_are_shrunken_and_stay_fakes(samples):
     image = synthetic_print(1, 1, live=False)
-    finer = COPIES[FINER].make(Original(image), np.random.default_rng(0))
+    finer = shrunken(Original(image), np.random.default_rng(0))
     before, after = (ridge_band(find_finger(each)).period for each in (image, finer))
     assert 0.65 < after / before < 0.92
-    assert [FINER in sample.copies for sample in samples.usable] == list(~labels(samples.usable))
+    assert [SHRUNKEN_FAKE in sample.versions for sample in samples.usable] == list(
+        ~labels(samples.usable)
+    )
 
 
 def test_what_is_unlike_live_skin_is_not_accepted_whatever_the_svm_says(trained, samples):
@@ -152,10 +122,21 @@ def test_what_is_unlike_live_skin_is_not_accepted_whatever_the_svm_says(trained,
     assert (result.cause, result.reason) == (None, "its texture is unlike live skin")
 
 
-def test_recipes_that_share_a_cache_share_one_guard(items):
-    cache = FeatureCache()
-    first, second = (
-        train(Sampler(Recipe.parse(spec), cache=cache).read(items[::4])).model
-        for spec in ("lbp", "lpq")
+@pytest.mark.parametrize("head", [0, 1])
+def test_either_head_of_a_score_fusion_can_lower_the_margin(trained, samples, head):
+    live, fake = (
+        samples.usable[n].features
+        for n in (labels(samples.usable).argmax(), labels(samples.usable).argmin())
     )
-    assert first.checks is second.checks
+    swapped = live | {rows_name(head): fake[rows_name(head)]}
+    high, middle, low = (trained.model.decide(each).margin for each in (live, swapped, fake))
+    assert 0.2 < (high - middle) / (high - low) < 0.8
+
+
+def test_a_recipe_gives_the_same_model_after_another_has_used_its_cache(items, live):
+    def result(spec, cache):
+        return train(Sampler(Recipe.parse(spec), cache=cache).read(items[::4])).model.score(live)
+
+    cache = FeatureCache()
+    result("lbp", cache)
+    assert result("lpq", cache) == result("lpq", FeatureCache())

@@ -6,14 +6,12 @@ import pytest
 from helpers import DRAWN, liveness, refusal, score
 from PIL import Image
 
+from fplive.detector.scorers import svm
+from fplive.detector.scorers.scaling import Scaling, principal_axes
 from fplive.detector.store import Store
 from fplive.io.files import PACKAGE
-from fplive.training import svm
-from fplive.training.calibration import OperatingPoint
 from fplive.training.folds import make_folds
-from fplive.training.heads import HeadTrainer
 from fplive.training.recipe import Recipe
-from fplive.training.scaling import Scaling, principal_axes
 
 
 def test_the_same_data_and_seed_give_the_same_bytes(tmp_path, training_set, models):
@@ -93,21 +91,6 @@ def test_a_target_moves_the_decision_point(tmp_path, training_set):
     assert 20 <= float(re.search(r"Ferrlive +([\d.]+)", run.stdout)[1]) <= 40
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_operating_points_keep_their_promise(seed):
-    live = np.arange(400) < 200
-    margins = np.random.default_rng(seed).normal(live * 2.0)
-    for target in (0, 0.01, 0.1):
-        at = OperatingPoint(ferrlive=target).threshold(margins, live, 40, votes=False)
-        assert np.mean(margins[live] < at) == target
-        at = OperatingPoint(ferrfake=target).threshold(margins, live, 40, votes=False)
-        assert np.mean(margins[~live] >= at) == target
-    apart = margins + 10 * live
-    few, many = (OperatingPoint().threshold(apart, live, n, votes=False) for n in (5, 100))
-    assert 0.01 <= np.mean(apart[live] < many) <= 0.05
-    assert 5 < few < many - 0.4
-
-
 @pytest.mark.parametrize("seed", range(20))
 def test_folds_keep_groups_whole_and_hold_both_classes(seed):
     rng = np.random.default_rng(seed)
@@ -123,8 +106,11 @@ def test_folds_keep_groups_whole_and_hold_both_classes(seed):
 @pytest.mark.parametrize("spec", ["lbp+lpq", "lbp:whiten=yes", "msbsif:bits=5:energy=90+lbp"])
 def test_scaling_and_pca_fold_into_the_weights(spec):
     head, rng = Recipe.parse(spec).only_head(), np.random.default_rng(0)
-    rows, probes = rng.random((20, head.channel.length)), rng.random((5, head.channel.length))
-    scaling = Scaling.fit(rows, np.arange(20) < 16, head)
+    rows, probes = (
+        rng.random((20, sum(block.length for block in head.blocks))),
+        rng.random((5, sum(block.length for block in head.blocks))),
+    )
+    scaling = Scaling.fit(rows, np.arange(20) < 16, head.blocks, whiten=head.whiten)
     assert scaling.apply(rows).var(axis=0).sum() == pytest.approx(1)
     weights = rng.normal(size=scaling.apply(rows).shape[1])
     raw, bias = scaling.fold_in(weights, 0.5)
@@ -136,8 +122,12 @@ def test_a_weight_sets_a_joined_descriptors_share_of_the_variance(weight):
     recipe = Recipe.parse(f"lbp:weight={weight}+lpq")
     assert recipe.spec() == f"lbp:weight={weight}+lpq"
     head = recipe.only_head()
-    rows = np.random.default_rng(0).random((20, head.channel.length))
-    variances = Scaling.fit(rows, np.arange(20) < 16, head).apply(rows).var(axis=0)
+    rows = np.random.default_rng(0).random((20, sum(block.length for block in head.blocks)))
+    variances = (
+        Scaling.fit(rows, np.arange(20) < 16, head.blocks, whiten=head.whiten)
+        .apply(rows)
+        .var(axis=0)
+    )
     assert variances[:54].sum() == pytest.approx(weight / (weight + 100))
 
 
@@ -154,16 +144,3 @@ def test_the_solver_for_large_sets_finds_the_same_boundary(monkeypatch):
     monkeypatch.setattr(svm, "MOST_KERNEL_ROWS", 10)
     [(large, _)] = svm.fit_svms(rows, live, [1])
     np.testing.assert_allclose(large, small, atol=0.05)
-
-
-@pytest.mark.parametrize(("telling", "uses_extras"), [(0, False), (181, True)])
-def test_hig_combined_takes_the_better_variant(telling, uses_extras):
-    rng, live = np.random.default_rng(0), np.arange(60) < 30
-    rows = rng.random((60, 5, 182)) / 50
-    rows[live, :, telling] += 1
-    trainer = HeadTrainer(
-        Recipe.parse("hig-combined").only_head(), [{"plain": r} for r in rows], live
-    )
-    [head] = trainer.fit(np.ones(60, bool), [1])
-    assert head.weights[180:].any() == uses_extras
-    assert trainer.margins(head, np.ones(60, bool)).tolist() == live.tolist()

@@ -21,7 +21,9 @@ from fplive.analysis.changes import (
 from fplive.arrays import Floats, Grey, Mask
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.bsif import Bsif
+from fplive.detector.parameters import MIN_PER_CLASS
 from fplive.detector.result import Result
+from fplive.detector.scorers.svm import fit_svms
 from fplive.detector.statistics import standardising_factors
 from fplive.io.datasets import Item, readable
 from fplive.io.images import load_grey
@@ -31,8 +33,7 @@ from fplive.ridges.region import Region
 from fplive.runtime.parallel import ordered_map, progress
 from fplive.runtime.sampling import evenly_spaced
 from fplive.training.folds import make_folds
-from fplive.training.svm import fit_svms
-from fplive.training.trainer import MIN_PER_CLASS, Trained
+from fplive.training.trainer import Trained
 
 MOST_PER_CLASS = 200
 MIN_GLASS_PIXELS = 1000

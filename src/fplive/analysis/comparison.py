@@ -11,6 +11,7 @@ from fplive.analysis.averages import average, average_strict_ace
 from fplive.analysis.overlap import duplicate_notes, overlap_notes
 from fplive.analysis.scored import Scored
 from fplive.descriptors.banks import SHAPES
+from fplive.detector.parameters import MIN_PER_CLASS
 from fplive.detector.result import Result
 from fplive.io.datasets import Item
 from fplive.metrics.bootstrap import Estimate
@@ -18,7 +19,7 @@ from fplive.runtime.sampling import evenly_spaced
 from fplive.training.building import seen_in
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Sampler, Samples
-from fplive.training.trainer import MIN_PER_CLASS, Trained, train
+from fplive.training.trainer import Trained, train
 
 USUAL_SPECS = ("steered", "bsif", "lbp", "lpq", "rilpq", "hig-blocks")
 SWEEP_SPECS = tuple(f"bsif:window={window}:bits={bits}" for window, bits in SHAPES)
@@ -83,7 +84,7 @@ def run_trial(
     sampler: Sampler, items: Sequence[Item], test: Sequence[Item], *, by_material: bool
 ) -> Trial:
     samples = sampler.read(items)
-    probes = replace(sampler, recipe=samples.recipe).read(test, copies=False)
+    probes = replace(sampler, recipe=samples.recipe).read(test, augment=False)
     trained = train(samples, seed=sampler.seed, jobs=sampler.jobs)
     held_out = Scored.of(trained.out_of_fold())
     results = [(sample.item, trained.model.decide(sample.features)) for sample in probes.usable]

@@ -7,13 +7,13 @@ import numpy as np
 
 from fplive.analysis.scored import Scored
 from fplive.arrays import Floats, Mask
+from fplive.detector.parameters import MIN_PER_CLASS
 from fplive.detector.result import Result
 from fplive.errors import SetupError
 from fplive.io.datasets import Item
 from fplive.io.matrices import Matrix
 from fplive.metrics.bootstrap import Estimate
 from fplive.training.folds import make_folds
-from fplive.training.trainer import MIN_PER_CLASS
 
 MOST_BYTES = 512  # LivDet's limit
 

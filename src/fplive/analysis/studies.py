@@ -9,13 +9,13 @@ from sklearn.neighbors import NearestNeighbors
 
 from fplive.arrays import Array, Floats, Ints, Mask
 from fplive.detector.features import rows_name
+from fplive.detector.scorers.heads import Head
+from fplive.detector.scorers.scaling import Scaling
+from fplive.detector.scorers.svm import fit_svms
 from fplive.errors import SetupError
 from fplive.metrics.curves import Curve
 from fplive.metrics.rates import percent
-from fplive.training.recipe import HeadRecipe
 from fplive.training.samples import Sample, labels
-from fplive.training.scaling import Scaling
-from fplive.training.svm import fit_svms
 
 RUNS = 10
 ENROLLED = 3  # live images of a test finger
@@ -85,7 +85,7 @@ class Study:
     curves: dict[str, Curve]  # of all runs' scores together
 
 
-def run_study(head: HeadRecipe, data: Population, test: Population | None, seed: int) -> Study:
+def run_study(head: Head, data: Population, test: Population | None, seed: int) -> Study:
     """Without a `test` set, each run of the shift study tests on a random half of the users."""
     users = data.having(ENROLLED + 1, 2)
     probes = None if test is None else test.having(ENROLLED + 1, 1)
@@ -121,7 +121,7 @@ def run_study(head: HeadRecipe, data: Population, test: Population | None, seed:
 
 
 def _external_and_internal(
-    head: HeadRecipe, users: Population, rng: Generator
+    head: Head, users: Population, rng: Generator
 ) -> dict[str, dict[str, float]]:
     """Tables 5.5 to 5.7: trained on other users, or on other images of the tested users."""
     targets, others = users.halves(rng)
@@ -155,7 +155,7 @@ def _neighbour_table(data: Population) -> dict[str, float]:
 
 
 def _with_and_without_shift(
-    head: HeadRecipe, training: Population, test: Population, rng: Generator
+    head: Head, training: Population, test: Population, rng: Generator
 ) -> dict[str, tuple[Floats, Mask]]:
     """Tables 5.9 to 5.11: the same probes both ways, the enrolled images left out."""
     enrolled = np.zeros(len(test.live), bool)
@@ -168,7 +168,7 @@ def _with_and_without_shift(
     return {name: (_margins(head, *pair), pair[1].live) for name, pair in sets.items()}
 
 
-def _margins(head: HeadRecipe, training: Population, test: Population) -> Floats:
-    scaling = Scaling.fit(training.rows, training.live, head)
+def _margins(head: Head, training: Population, test: Population) -> Floats:
+    scaling = Scaling.fit(training.rows, training.live, head.blocks, whiten=head.whiten)
     [(weights, bias)] = fit_svms(scaling.apply(training.rows), training.live, [SVM_C])
     return np.asarray(scaling.apply(test.rows) @ weights + bias)

@@ -30,9 +30,8 @@ from fplive.reports.comparison_tables import (
 from fplive.reports.records import comparison_record, methods_record
 from fplive.reports.text import comparison_lines, method_lines
 from fplive.training.cache import FeatureCache
-from fplive.training.recipe import Recipe
+from fplive.training.recipe import Recipe, require_both_classes
 from fplive.training.samples import Sampler
-from fplive.training.trainer import require_both_classes
 
 SWEEPS = {False: "sweep", True: "sweep-whole-frame"}  # the plots' names, by the frame
 NO_MATERIALS = "--leave-material-out needs two materials, as subfolders of Fake or a CSV column"

@@ -81,6 +81,6 @@ def run(options: Namespace) -> None:
 
 
 def _population(sampler: Sampler, dataset: Dataset) -> Population:
-    samples = sampler.read(dataset.items, copies=False)
+    samples = sampler.read(dataset.items, augment=False)
     say(*(f"left out {item.name}: {error}" for item, error in samples.left_out))
     return Population.of(samples.usable)

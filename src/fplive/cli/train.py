@@ -13,6 +13,7 @@ from fplive.cli.roots import add_root_options, names_root, open_root
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.registry import DEFAULT_SPEC, DESCRIPTORS
 from fplive.detector.bundle import Bundle
+from fplive.detector.scorers.thresholds import Target
 from fplive.detector.store import Store, save_into
 from fplive.errors import SetupError
 from fplive.io.datasets import Dataset
@@ -21,8 +22,8 @@ from fplive.reports.text import audit_lines
 from fplive.reports.training import fake_check_line, training_lines
 from fplive.runtime.parallel import ordered_map
 from fplive.training.building import UNNAMED_SENSOR, build_bundle
-from fplive.training.calibration import OperatingPoint
 from fplive.training.job import Job, other_sensors
+from fplive.training.live_only import LiveOnlyRecipe
 from fplive.training.recipe import Recipe
 
 
@@ -89,10 +90,10 @@ def _share(text: str) -> float:
 
 
 def run(options: Namespace) -> None:
-    recipe = Recipe.parse(options.descriptor, options.whole_frame, Banks(options.filters))
-    point = OperatingPoint(options.target_ferrlive, options.target_ferrfake)
-    recipe = replace(recipe, live_only=options.live_only)
-    job = Job(recipe, point, options.seed, options.jobs, options.user_specific)
+    kind = LiveOnlyRecipe if options.live_only else Recipe
+    recipe = kind.parse(options.descriptor, options.whole_frame, Banks(options.filters))
+    recipe = replace(recipe, target=Target(options.target_ferrlive, options.target_ferrfake))
+    job = Job(recipe, options.seed, options.jobs, options.user_specific)
     if names_root(options):
         _train_root(job, options)
     elif options.dataset is not None:
@@ -103,7 +104,7 @@ def run(options: Namespace) -> None:
 
 def _train_one(job: Job, options: Namespace) -> None:
     data = open_dataset(options.data, options)
-    job.check(data.items, f"are in {options.data}")
+    job.recipe.require_enough(data.items, f"are in {options.data}")
     Store.open(options.models).place_for(options.dataset, job.user_specific, force=options.force)
     bundle = _trained(job, data, options.dataset, options.sensor or UNNAMED_SENSOR, options)
     path = save_into(options.models, bundle, force=options.force)
@@ -118,7 +119,7 @@ def _train_root(job: Job, options: Namespace) -> None:
     for sensor in sorted(root.sensors, key=lambda each: each.live_only):
         data = open_dataset(sensor.folder, options)
         own = job.without_fakes() if sensor.live_only else job
-        own.check(data.items, f"are in {sensor.folder}")
+        own.recipe.require_enough(data.items, f"are in {sensor.folder}")
         digest = own.digest(data.items, options.edition, options.source, options.no_borrowing)
         earlier = store.holding(sensor.number, job.user_specific)
         if earlier and store.bundles[earlier].card.job == digest:
@@ -141,13 +142,12 @@ def _train_root(job: Job, options: Namespace) -> None:
 
 def _trained(job: Job, data: Dataset, number: int, sensor: str, options: Namespace) -> Bundle:
     """Also tells the user how it went."""
-    borrows = job.recipe.live_only and not options.no_borrowing
-    trained = job.run(data.items, other_sensors(options.models) if borrows else ())
+    trained = job.run(data.items, () if options.no_borrowing else other_sensors(options.models))
     say(*(f"left out {item.name}: {error}" for item, error in trained.samples.left_out))
     say(*duplicate_notes(trained.samples.digests))
     held_out = Scored.of(trained.out_of_fold())
     lines = training_lines(trained, held_out, held_out.estimates())
-    if not job.recipe.live_only:
+    if not held_out.live.all():
         lines += audit_lines(training_audit(trained, options.jobs))
     elif (fakes := [item for item in data.items if not item.live]) and not job.user_specific:
         results = ordered_map(trained.model.score, [item.image for item in fakes], options.jobs)

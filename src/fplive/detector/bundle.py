@@ -1,20 +1,20 @@
 """A model on disk, with its card. docs/development.md describes the format."""
 
 import hashlib
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
 from fplive.arrays import Array
 from fplive.descriptors.banks import Banks
+from fplive.detector import format_1, format_2
 from fplive.detector.codec import decode, encode
 from fplive.detector.features import Features
-from fplive.detector.format_1 import migrate_bundle
 from fplive.detector.model import Model
 from fplive.detector.pipeline import Pipeline
 from fplive.io.archive import read_archive, write_archive
 
 KIND = "bundle"
-FORMAT = 2
+FORMAT = 3
 SUFFIX = ".fplive"
 BANK = "bank/"
 PARTS = [each.name for each in fields(Model)[1:]]  # what follows the pipeline
@@ -81,7 +81,9 @@ def save_bundle(bundle: Bundle, path: Path) -> None:
 def load_bundle(path: Path) -> Bundle:
     with read_archive(path, KIND, FORMAT) as (header, arrays):
         if header["format"] == 1:
-            header = migrate_bundle(header, arrays)
+            header = format_1.migrate_bundle(header, arrays)
+        if header.get("format") != FORMAT:
+            header = format_2.migrate_bundle(header, arrays)
         banks = {name.removeprefix(BANK): a for name, a in arrays.items() if name.startswith(BANK)}
         stages, *parts = decode(
             [header.get(n) for n in ("stages", *PARTS)], arrays, Banks.stored(banks)
@@ -97,8 +99,8 @@ def _rehearse(model: Model) -> None:
     features: Features = {}
     for stage in model.pipeline.measurements:
         features |= stage.placeholders()
-    replace(model, checks=()).decide(features)
-    for check in model.checks:
-        check.measure(features)
-        if (check.too_low and check.low is None) or (check.too_high and check.high is None):
-            raise ValueError(f"its {check.name} check lacks a limit")
+    for scorer in model.scorers:
+        scorer.judge(features)
+    if model.embedding:
+        model.embedding.of(features, [0])
+    model.decide(features)

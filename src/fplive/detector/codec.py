@@ -13,20 +13,10 @@ from fplive.arrays import Array
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.channel import Channel
 from fplive.descriptors.registry import DESCRIPTORS
-from fplive.detector import checks, doubts, stages
-from fplive.detector.classifier import Calibration, Classifier, Head
-from fplive.detector.embedding import Embedding
-from fplive.detector.statistics import Gaussian
+from fplive.detector import stages  # noqa: F401  (importing a part makes its name known)
+from fplive.detector.parts import PARTS
+from fplive.detector.scorers import alterations, one_class, partial_spoof, sensor  # noqa: F401
 from fplive.errors import UnknownPartError
-
-PLAIN_PARTS = {
-    Channel: "channel",
-    Classifier: "classifier",
-    Head: "head",
-    Calibration: "calibration",
-    Gaussian: "gaussian",
-    Embedding: "embedding",
-}
 
 
 def encode(value: Any, place: str, arrays: dict[str, Array]) -> Any:
@@ -41,7 +31,7 @@ def encode(value: Any, place: str, arrays: dict[str, Array]) -> Any:
     part: Any = value
     own = {f.name: getattr(part, f.name) for f in fields(part) if f.compare}
     return {
-        "name": PLAIN_PARTS.get(type(part)) or part.name,
+        "name": "channel" if isinstance(part, Channel) else part.name,
         **{key: encode(each, f"{place}/{key}", arrays) for key, each in own.items()},
     }
 
@@ -49,10 +39,8 @@ def encode(value: Any, place: str, arrays: dict[str, Array]) -> Any:
 def decode(entry: Any, arrays: Mapping[str, Array], banks: Banks) -> Any:
     """Builds only the parts that this release lists, so a file can run no code."""
     makers: dict[str, Callable[..., Any]] = {
-        **{name: kind for kind, name in PLAIN_PARTS.items()},
-        **{kind.name: kind for kind in stages.STAGES},
-        **{kind.name: kind for kind in checks.CHECKS},
-        **{kind.name: kind for kind in doubts.DOUBTS},
+        **PARTS,
+        "channel": Channel,
         **{name: partial(kind, banks) for name, kind in DESCRIPTORS.items()},
     }
 

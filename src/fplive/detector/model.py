@@ -1,35 +1,36 @@
 """One sensor's model, and the way of one image through it."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 from fplive.arrays import Floats, Grey
-from fplive.detector.checks.base import Check
-from fplive.detector.classifier import Classifier, Head
-from fplive.detector.doubts import Doubt, UnlikeSkin
 from fplive.detector.embedding import Embedding
 from fplive.detector.features import Features, shifted
 from fplive.detector.pipeline import Pipeline
 from fplive.detector.result import Result, least_live
+from fplive.detector.scorers.base import AttackScorer, Scorer
+from fplive.detector.scorers.classifier import Classifier
 from fplive.detector.stages import Print
 from fplive.errors import CannotJudgeError
 from fplive.io.images import Source, load_grey
 from fplive.limits import DECISION_POINT
 
+AnyScorer = TypeVar("AnyScorer", bound=Scorer)
+
 
 @dataclass(frozen=True)
 class Model:
     pipeline: Pipeline
-    classifier: Classifier
-    checks: tuple[Check, ...]
-    doubts: tuple[Doubt, ...]
+    scorers: tuple[Scorer, ...]  # of those that object, the first gives the reason
     embedding: Embedding | None = None
-    # These two play no part in scoring.
-    fake_step: Floats | None = None  # from live to fake texture; live-only models borrow it
-    unit_shift: Head | None = None  # tells from a texture how far its unit has moved the margin
+    fake_step: Floats | None = None  # from live to fake texture, for transfer to other sensors
+
+    def scorer(self, kind: type[AnyScorer]) -> AnyScorer:
+        return next(each for each in self.scorers if isinstance(each, kind))
 
     @property
-    def skin_doubt(self) -> UnlikeSkin:
-        return next(doubt for doubt in self.doubts if isinstance(doubt, UnlikeSkin))
+    def classifier(self) -> Classifier:
+        return self.scorer(Classifier)
 
     def score(self, source: Source, shift: Features | None = None) -> Result:
         """Never raises for a bad image. `shift` is an enrolled finger's mean row for each head."""
@@ -48,20 +49,24 @@ class Model:
         return least_live([self.decide(shifted(each.features, shift)) for each in prints]), prints
 
     def decide(self, features: Features) -> Result:
-        margin = self.classifier.margin(features)
-        if objection := self.objection(features):
-            return Result.refused(objection, margin)
-        by_svm = self.classifier.calibration.score(margin)
-        by_reason = {doubt.reason: doubt.score(features, self.classifier) for doubt in self.doubts}
-        score = min([by_svm, *by_reason.values()])
-        # A reason is given only where a doubt overrules the SVM.
-        doubted = (why for why, each in by_reason.items() if each < DECISION_POINT <= by_svm)
-        embedding = None
-        if self.embedding:
-            by_skin = by_reason.get(UnlikeSkin.reason, by_svm)
-            embedding = self.embedding.of(features, (score, by_svm, by_skin))
-        return Result(score, margin, None, next(doubted, ""), embedding)
+        """No score if any scorer cannot judge, and otherwise the lowest."""
+        margin, scores, embedded, objections = self.classifier.evidence_in(features), [], [], []
+        for scorer in self.scorers:
+            score, reason, cause = scorer.judge(features)
+            if score is None:
+                assert cause is not None
+                return Result.refused(CannotJudgeError(cause, reason), margin)
+            scores.append(score)
+            if score < DECISION_POINT:
+                objections.append(reason)
+            if isinstance(scorer, AttackScorer) and scorer.embedded:
+                embedded.append(score)
+        embedding = (
+            self.embedding.of(features, [min(scores), *embedded]) if self.embedding else None
+        )
+        return Result(min(scores), margin, None, next(iter(objections), ""), embedding)
 
     def objection(self, features: Features) -> CannotJudgeError | None:
-        """Why the guard refuses the print, if it does."""
-        return next(filter(None, (check.objection(features) for check in self.checks)), None)
+        """Why the print cannot be judged, if it cannot."""
+        verdicts = (scorer.judge(features) for scorer in self.scorers)
+        return next((CannotJudgeError(v.cause, v.reason) for v in verdicts if v.cause), None)

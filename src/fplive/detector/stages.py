@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -10,8 +9,9 @@ import numpy as np
 from fplive.arrays import Grey
 from fplive.descriptors.base import SECTORS
 from fplive.descriptors.channel import Channel
-from fplive.detector.checks.traits import TRAITS
 from fplive.detector.features import HALVES, WHITE, Features
+from fplive.detector.parts import Part
+from fplive.detector.scorers.traits import TRAITS
 from fplive.errors import UnknownPartError
 from fplive.ridges.fingers import find_fingers
 from fplive.ridges.imaging import blurred, to_grey
@@ -41,9 +41,7 @@ class Print:
 
 
 @dataclass(frozen=True)
-class Stage(ABC):
-    name: ClassVar[str]
-
+class Stage(Part, ABC):
     @abstractmethod
     def apply(self, given: Print) -> list[Print]:
         """Raises `CannotJudgeError` if the print cannot go on."""
@@ -180,14 +178,3 @@ class Describe(Measurement):
     def placeholders(self) -> Features:
         rows = {self.output: 1, self.output + HALVES: SECTORS} if self.halves else {self.output: 1}
         return {name: np.ones((count, self.channel.length)) for name, count in rows.items()}
-
-
-STAGES: tuple[type[Stage], ...] = (
-    MendPixels,
-    CorrectUnit,
-    FindFingers,
-    DropPadding,
-    MeasureTraits,
-    MeasureWhite,
-    Describe,
-)

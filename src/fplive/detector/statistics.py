@@ -6,11 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from fplive.arrays import Floats
-
-DEVIATION_FLOOR = 0.1  # of the median deviation, so that a nearly empty bin is not blown up
-MOST_RANGES = 2.5  # interquartile ones: about 3.4 standard deviations
-ROWS_AN_AXIS = 8  # with fewer, the axes would be the prints
+from fplive.arrays import Array, Floats
+from fplive.detector.parameters import DEVIATION_FLOOR, ROWS_AN_AXIS, WINSOR_RANGES
+from fplive.detector.parts import Part
 
 
 def standardising_factors(rows: Floats, least: float = DEVIATION_FLOOR) -> Floats:
@@ -18,6 +16,17 @@ def standardising_factors(rows: Floats, least: float = DEVIATION_FLOOR) -> Float
     varying = np.ptp(rows, axis=0) > 0
     floor = least * np.median(deviations[varying]) if varying.any() else 1
     return np.asarray(varying / (deviations + floor), rows.dtype)
+
+
+def ridge_regression(
+    rows: Floats, targets: Array, penalty: float, usual: Floats, counts: Floats | None = None
+) -> tuple[Floats, float]:
+    """Weights and a bias. The penalty is for features that have a variance of 1 in `usual`."""
+    from sklearn.linear_model import Ridge
+
+    factors = standardising_factors(usual)
+    fitted = Ridge(penalty).fit(rows * factors, targets, counts)
+    return (fitted.coef_ * factors).astype(np.float32), float(fitted.intercept_)
 
 
 def leading_axes(rows: Floats, most: int) -> tuple[Floats, Floats]:
@@ -32,8 +41,10 @@ def leading_axes(rows: Floats, most: int) -> tuple[Floats, Floats]:
 
 
 @dataclass(frozen=True)
-class Gaussian:
+class Gaussian(Part):
     """Has a few long axes, and one variance for the rest (Tipping and Bishop, 1999)."""
+
+    name = "gaussian"
 
     mean: Floats
     axes: Floats  # each scaled by the share of its direction that the distance forgives
@@ -78,5 +89,5 @@ class Gaussian:
 def winsorised(values: Floats) -> Floats:
     """Each column clipped to a few times its own spread, so that one odd finger cannot set it."""
     low, middle, high = np.quantile(values, (0.25, 0.5, 0.75), axis=0)
-    reach = MOST_RANGES * (high - low)
+    reach = WINSOR_RANGES * (high - low)
     return np.asarray(np.clip(values, middle - reach, middle + reach))

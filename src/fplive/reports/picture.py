@@ -36,12 +36,7 @@ def explanation_picture(explanation: Explanation) -> bytes:
             tint = panels[1].imshow(
                 explanation.local_scores, cmap=VERDICT_COLOURS, vmin=0, vmax=100, alpha=0.6
             )
-            title = (
-                "How like live skin each region is"
-                if explanation.of_skin
-                else "What each region says"
-            )
-            panels[1].set_title(title, fontsize="medium")
+            panels[1].set_title(explanation.title or "", fontsize="medium")
             scale = figure.colorbar(tint, shrink=0.7)
             scale.set_ticks([0, 50, 100], labels=["0, fake", "50", "100, live"])
     return png.getvalue()

@@ -20,13 +20,14 @@ def training_lines(
         "ferrfake": "Ferrfake",
         "eer": "EER",
     }
-    if trained.recipe.live_only:
+    if held_out.live.all():
         names = {"strict_ferrlive": "live not accepted"}
     refused = ", ".join(
         f"{kind} {rate.value:.1f}% ({rate})" for kind, rate in held_out.refusals().items()
     )
+    heads = trained.model.classifier.heads
     lines = [
-        f"Recipe {trained.recipe}, C = {', '.join(f'{c:g}' for c in trained.c_values)}.",
+        f"Recipe {trained.recipe}, C = {', '.join(f'{head.c_choices[0]:g}' for head in heads)}.",
         f"The ridges lie {trained.recipe.ridge_period:.1f} pixels apart, so every size is scaled "
         f"by {trained.recipe.scale:g}.",
         f"Cross-validated in {len(trained.fold_models)} folds, in percent with 95% intervals:",

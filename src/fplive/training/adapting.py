@@ -11,7 +11,10 @@ import numpy as np
 from fplive.arrays import Grey, Ints
 from fplive.detector.bundle import Bundle, Card
 from fplive.detector.model import Model
+from fplive.detector.parameters import PRINTS_A_FINGER
 from fplive.detector.pipeline import Pipeline
+from fplive.detector.scorers.examples import UnitPrints
+from fplive.detector.scorers.one_class import OneClassScorer
 from fplive.detector.store import BundleName, open_bundle, save_checked
 from fplive.errors import CannotJudgeError, SetupError
 from fplive.io.datasets import Item, labelled_items
@@ -23,8 +26,6 @@ from fplive.runtime.sampling import evenly_spaced
 from fplive.training.building import glass_level, seen_in
 from fplive.training.correcting import fit_correction
 from fplive.training.folds import make_folds
-from fplive.training.recentring import recentred
-from fplive.training.trainer import PRINTS_A_FINGER
 
 MIN_PRINTS = 15
 MIN_FINGERS = 3
@@ -180,14 +181,17 @@ def _adapted(
 ) -> Model:
     model, fingers = parent.model, len(set(finger_of.tolist()))
     period = parent.card.ridge_period or 1
-    correction = fit_correction(images, fingers, model.pipeline, model.skin_doubt, period, jobs)
+    correction = fit_correction(
+        images, fingers, model.pipeline, model.scorer(OneClassScorer), period, jobs
+    )
     if strict and correction.left_over > MOST_LEFT_OVER:
         raise _other_kind(parent.card, "no sharpening or smoothing gives them its texture")
     model = replace(model, pipeline=model.pipeline.corrected_by(correction.stage))
     examined = [prints for _, prints in ordered_map(model.examine, images, jobs)]
     found = np.array([bool(prints) for prints in examined])
     features = [prints[0].features for prints in examined if prints]
-    return recentred(model, features, finger_of[found], fingers)
+    unit = UnitPrints(features, finger_of[found])
+    return replace(model, scorers=tuple(scorer.adapted(unit) for scorer in model.scorers))
 
 
 def _rejected(model: Model, images: Sequence[Grey], jobs: int | None) -> list[bool]:

@@ -27,7 +27,7 @@ def build_bundle(trained: Trained, dataset: int, sensor: str, source: str) -> Bu
     terms = (term for head in trained.recipe.heads for term in head.terms)
     descriptors = [trained.recipe.texture, *(term.descriptor for term in terms)]
     origins = dict.fromkeys(each.credit for each in descriptors if each.credit)
-    shown = LIVE_ONLY_FIGURES if trained.recipe.live_only else CARD_FIGURES
+    shown = LIVE_ONLY_FIGURES if live.all() else CARD_FIGURES
     card = Card(
         dataset=dataset,
         sensor=sensor,

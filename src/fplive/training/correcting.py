@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fplive.arrays import Floats, Grey
-from fplive.detector.doubts import UnlikeSkin
 from fplive.detector.features import AREA, TEXTURE
 from fplive.detector.pipeline import Pipeline
+from fplive.detector.scorers.one_class import OneClassScorer
 from fplive.detector.stages import MOST_ZOOM, CorrectUnit
 from fplive.errors import CannotJudgeError
 from fplive.ridges.scales import sensor_period
@@ -34,7 +34,7 @@ def fit_correction(
     images: Sequence[Grey],
     fingers: int,
     pipeline: Pipeline,
-    skin: UnlikeSkin,
+    skin: OneClassScorer,
     ridge_period: float,
     jobs: int | None,
 ) -> Correction:
@@ -68,7 +68,7 @@ def _moved(stage: CorrectUnit, steps: Floats) -> CorrectUnit:
 
 
 def _residual(
-    pipeline: Pipeline, images: Sequence[Grey], skin: UnlikeSkin, jobs: int | None
+    pipeline: Pipeline, images: Sequence[Grey], skin: OneClassScorer, jobs: int | None
 ) -> Floats:
     def whitened(image: Grey) -> Floats:
         try:

@@ -16,6 +16,7 @@ from fplive.descriptors.banks import Banks
 from fplive.descriptors.channel import Channel
 from fplive.descriptors.registry import DEFAULT_SPEC
 from fplive.detector.extraction import describe_all
+from fplive.detector.scorers.thresholds import Target
 from fplive.detector.store import number_in_name, save_checked
 from fplive.errors import CannotJudgeError
 from fplive.io.datasets import labelled_items
@@ -23,8 +24,8 @@ from fplive.io.images import Source, queued_each, require_many, snapshot
 from fplive.limits import DECISION_POINT, MAX_NUMBER
 from fplive.runtime.parallel import ordered_map
 from fplive.training.building import UNNAMED_SENSOR, build_bundle
-from fplive.training.calibration import OperatingPoint
 from fplive.training.job import Job, other_sensors
+from fplive.training.live_only import LiveOnlyRecipe
 from fplive.training.recipe import Recipe
 
 REFUSED = -DECISION_POINT - 1  # the decision function of an image that gets -1000: below all others
@@ -84,11 +85,12 @@ class LivenessClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         labels = _checked_labels([True] * len(images) if y is None and self.live_only else y)
         items = labelled_items(images, labels.astype(bool), groups)
         # A search hands over NumPy's scalars, which a bundle's JSON cannot hold.
-        recipe = Recipe.parse(self.descriptor, bool(self.whole_frame), _banks(self.filters))
-        recipe = replace(recipe, live_only=bool(self.live_only))
-        job = Job(recipe, self._point(), self._seed(), _jobs(self.n_jobs))
-        job.check(items, "were given")
-        trained = job.run(items, other_sensors() if self.live_only and self.borrow else ())
+        kind = LiveOnlyRecipe if self.live_only else Recipe
+        recipe = kind.parse(self.descriptor, bool(self.whole_frame), _banks(self.filters))
+        recipe = replace(recipe, target=self._target())
+        recipe.require_enough(items, "were given")
+        job = Job(recipe, self._seed(), _jobs(self.n_jobs))
+        trained = job.run(items, other_sensors() if self.borrow else ())
         self.bundle_ = build_bundle(trained, 1, UNNAMED_SENSOR, "the caller's images")
         self.classes_ = np.array([0, 1], labels.dtype)
         return self
@@ -122,11 +124,11 @@ class LivenessClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         card = replace(card, training_data=str(source or card.training_data))
         save_checked(replace(self.bundle_, card=card), Path(path))
 
-    def _point(self) -> OperatingPoint:
+    def _target(self) -> Target:
         targets = self.target_ferrlive, self.target_ferrfake
         if None not in targets or not all(0 <= (each or 0) <= MOST_TARGET for each in targets):
             raise ValueError(f"set at most one target, as a percentage from 0 to {MOST_TARGET}")
-        return OperatingPoint(*(None if each is None else float(each) / 100 for each in targets))
+        return Target(*(None if each is None else float(each) / 100 for each in targets))
 
     def _seed(self) -> int:
         """One is drawn where none is given, so that the card can tell it."""

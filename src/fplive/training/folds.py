@@ -23,11 +23,6 @@ class Folds:
     def held_out(self) -> list[Mask]:
         return [self.index == fold for fold in range(self.index.max() + 1)]
 
-    @property
-    def training_sets(self) -> list[Mask]:
-        """All but each fold in turn, and lastly all the images."""
-        return [*(~held for held in self.held_out), np.ones(len(self.index), bool)]
-
 
 def folds_of(items: Sequence[Item], seed: int) -> Folds:
     """By subject or, where there are too few of those, by finger."""

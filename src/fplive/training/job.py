@@ -3,44 +3,43 @@
 import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fplive import __version__
 from fplive.descriptors.banks import digest_of
 from fplive.detector.bundle import Bundle
 from fplive.detector.store import Store
-from fplive.errors import CannotJudgeError, SetupError
+from fplive.errors import CannotJudgeError
 from fplive.io.datasets import Item
 from fplive.io.sources import read_path
-from fplive.training.calibration import OperatingPoint
+from fplive.training.live_only import LiveOnlyRecipe
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Sampler
 from fplive.training.shift import shift_samples
-from fplive.training.trainer import Trained, require_enough, train
+from fplive.training.trainer import Trained, train
 
 
 @dataclass(frozen=True)
 class Job:
     recipe: Recipe
-    point: OperatingPoint = field(default_factory=OperatingPoint)
     seed: int = 0
     jobs: int | None = None
     user_specific: bool = False
 
-    def check(self, items: Sequence[Item], state: str) -> None:
-        """Refuses, before any work, what cannot be trained."""
-        if self.recipe.live_only and self.point.ferrfake is not None:
-            raise SetupError("a target for fakes needs real fakes; set --target-ferrlive instead")
-        require_enough(items, state, live_only=self.recipe.live_only)
-
     def without_fakes(self) -> "Job":
-        recipe, point = replace(self.recipe, live_only=True), replace(self.point, ferrfake=None)
-        return replace(self, recipe=recipe, point=point)
+        target = replace(self.recipe.target, ferrfake=None)
+        return replace(self, recipe=replace(LiveOnlyRecipe.of(self.recipe), target=target))
 
     def digest(self, items: Sequence[Item], *more: object) -> str:
         """Equal where this release would do the same work on the same files."""
-        settings = str(self.recipe), self.recipe.live_only, self.point, self.seed, *more
+        settings = (
+            str(self.recipe),
+            type(self.recipe).__name__,
+            self.recipe.target,
+            self.seed,
+            *more,
+        )
         banks = digest_of(self.recipe.pipeline().filters())
         digest = hashlib.sha256(ascii((__version__, settings, banks)).encode())
         for item in items:
@@ -51,11 +50,10 @@ class Job:
 
     def run(self, items: Sequence[Item], others: Sequence[Bundle] = ()) -> Trained:
         """A live-only recipe passes over any fakes, and borrows from `others`."""
-        wanted = [item for item in items if item.live or not self.recipe.live_only]
-        samples = Sampler(self.recipe, self.seed, self.jobs).read(wanted)
+        samples = Sampler(self.recipe, self.seed, self.jobs).read(self.recipe.learns_from(items))
         if self.user_specific:
             samples = shift_samples(samples)
-        return train(samples, self.point, self.seed, self.jobs, others)
+        return train(samples, self.seed, self.jobs, others)
 
 
 def other_sensors(models: Path | None = None) -> list[Bundle]:

@@ -1,4 +1,4 @@
-"""Simulated fakes: a live print as some way of copying a finger would spoil it.
+"""Synthetic attacks: a live print as some way of copying a finger would spoil it.
 
 Sizes are in pixels at the reference ridge period, and follow the sensor's scale.
 """
@@ -22,7 +22,7 @@ GRAIN = 0.45  # pixels of the sensor itself
 
 @dataclass(frozen=True)
 class Original:
-    """A print to make copies of, and what they all need to know of it."""
+    """A print to augment, and what the augmentations need to know of it."""
 
     image: Grey
     scale: float = 1
@@ -114,7 +114,6 @@ def pitted(live: Original, rng: Generator) -> Grey:
 
 
 # None has ridges that spread, since those of a live finger that is pressed hard do too.
-MATERIALS: dict[str, Callable[[Original, Generator], Grey]] = {
+SIMULATIONS: dict[str, Callable[[Original, Generator], Grey]] = {
     each.__name__: each for each in (cast, etched, soft, stiff, ragged, pitted)
 }
-LOSING_DETAIL = ("cast", "etched", "soft", "stiff")  # most real fakes are some blend of these

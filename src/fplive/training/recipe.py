@@ -1,24 +1,31 @@
-"""A SPEC in full: the descriptors, which of them share a head, and how each is trained."""
+"""What a model is made of: its stages and its scorers."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TypeVar
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self, TypeVar
 
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.base import Descriptor
 from fplive.descriptors.channel import JOIN_FEATURES, JOIN_SCORES, Channel, require_one_channel
-from fplive.descriptors.registry import (
-    PRESETS,
-    TRAINING_SETTINGS,
-    make_descriptor,
-    setting_value,
-    split_spec,
-)
-from fplive.descriptors.steered import MOST_SCALES, Steered
-from fplive.detector.checks.traits import TRAITS
+from fplive.descriptors.steered import CODES, MOST_SCALES, Steered
+from fplive.detector.bundle import Bundle
 from fplive.detector.features import TEXTURE, rows_name
+from fplive.detector.parameters import (
+    MIN_PER_CLASS,
+    OTHER_SCORER_SHARE,
+    OTHER_SCORER_SHARE_OF_TARGET,
+)
 from fplive.detector.pipeline import Pipeline
+from fplive.detector.scorers.alterations import Blurred, Compressed, Inverted, Shrunk
+from fplive.detector.scorers.base import Scorer
+from fplive.detector.scorers.classifier import Classifier
+from fplive.detector.scorers.heads import Head, VotingHead
+from fplive.detector.scorers.one_class import OneClassScorer
+from fplive.detector.scorers.partial_spoof import PartialSpoofScorer
+from fplive.detector.scorers.sensor import SensorCheck
+from fplive.detector.scorers.thresholds import FewestErrors, LiveShare, NearLive, Target
+from fplive.detector.scorers.traits import TRAITS
 from fplive.detector.stages import (
     Describe,
     DropPadding,
@@ -30,10 +37,8 @@ from fplive.detector.stages import (
 from fplive.errors import SetupError
 from fplive.io.datasets import Item, readable
 from fplive.ridges.scales import scale_for, sensor_period
-from fplive.training.copies import CAST, FINER, TURNED, VARIED
+from fplive.training.spec import HeadRecipe, Term
 
-UNSET = "turns=no:varied=no:casts=no:whiten=no:halves=no:energy=100:weight=100"
-AUTO = "auto"
 TEXTURE_SCALES = 2
 PERIOD_IMAGES = 40
 
@@ -41,97 +46,17 @@ AnyDescriptor = TypeVar("AnyDescriptor", bound=Descriptor)
 
 
 @dataclass(frozen=True)
-class Term:
-    """One descriptor of a SPEC, with its settings for training."""
-
-    descriptor: Descriptor
-    turns: bool  # also learn from turned copies of the training prints
-    varied: bool  # and from copies with mild JPEG or a small contact
-    casts: bool | None  # and from simulated fakes; None lets the data decide
-    whiten: bool  # play down the ways in which live prints differ from each other
-    halves: bool  # also judge each half of the finger
-    energy: int  # percent of each block's variance that PCA keeps; 100 is no PCA
-    weight: int  # percent of the usual variance that it has beside the descriptors it is joined to
-
-    @classmethod
-    def parse(cls, spec: str, banks: Banks) -> "Term":
-        kind, written = split_spec(spec)
-        settings = split_spec(f"{kind.name}:{UNSET}:{PRESETS[kind]}")[1] | written
-
-        def switch(key: str) -> bool:
-            return bool(setting_value(kind.name, key, settings[key], bool))
-
-        term = cls(
-            make_descriptor(kind, settings, banks),
-            turns=switch("turns"),
-            varied=switch("varied"),
-            casts=None if settings["casts"] == AUTO else switch("casts"),
-            whiten=switch("whiten"),
-            halves=switch("halves"),
-            energy=setting_value(kind.name, "energy", settings["energy"], int),
-            weight=setting_value(kind.name, "weight", settings["weight"], int),
-        )
-        if not 50 <= term.energy <= 100:
-            raise SetupError(f"{kind.name}'s energy is a percentage from 50 to 100")
-        if not 1 <= term.weight <= 100:
-            raise SetupError(f"{kind.name}'s weight is a percentage from 1 to 100")
-        return term
-
-    def __str__(self) -> str:
-        """Without the settings that its name alone would give."""
-        name = self.descriptor.name
-        usual = Term.parse(name, self.descriptor.banks)._settings()
-        return ":".join([name, *(each for each in self._settings() if each not in usual)])
-
-    def _settings(self) -> list[str]:
-        words = {True: "yes", False: "no", None: AUTO}
-        values = ((key, getattr(self, key)) for key in TRAINING_SETTINGS)
-        return [
-            *self.descriptor.spec(explicit=True).split(":")[1:],
-            *(f"{key}={value if type(value) is int else words[value]}" for key, value in values),
-        ]
-
-
-@dataclass(frozen=True)
-class HeadRecipe:
-    terms: tuple[Term, ...]
-
-    @property
-    def channel(self) -> Channel:
-        return Channel(tuple(term.descriptor for term in self.terms))
-
-    @property
-    def copies(self) -> frozenset[str]:
-        """The changed copies of the training prints that the head may also learn from."""
-        names: set[str] = set()
-        for term in self.terms:
-            if term.turns:
-                names.add(TURNED)
-            if term.varied:
-                names.update(VARIED)
-            if term.casts is not False:
-                names.update((CAST, FINER))
-        return frozenset(names)
-
-    @property
-    def casts_undecided(self) -> bool:
-        return CAST in self.copies and not any(term.casts for term in self.terms)
-
-    @property
-    def whiten(self) -> bool:
-        return any(term.whiten for term in self.terms)
-
-
-@dataclass(frozen=True)
 class Recipe:
+    """The stages and the scorers of a model that learns from live prints and real fakes."""
+
     heads: tuple[HeadRecipe, ...]
     whole_frame: bool
     banks: Banks
     ridge_period: float | None = None  # the sensor's, once it has been measured
-    live_only: bool = False  # then every head learns from simulated fakes alone
+    target: Target = field(default_factory=Target)
 
     @classmethod
-    def parse(cls, spec: str, whole_frame: bool = False, banks: Banks | None = None) -> "Recipe":
+    def parse(cls, spec: str, whole_frame: bool = False, banks: Banks | None = None) -> Self:
         banks = banks or Banks()
         heads = (
             HeadRecipe(tuple(Term.parse(part, banks) for part in joined.split(JOIN_FEATURES)))
@@ -141,7 +66,7 @@ class Recipe:
         recipe.pipeline().filters()  # a missing bank must stop the call before any image is read
         return recipe
 
-    def measured_on(self, items: Sequence[Item]) -> "Recipe":
+    def measured_on(self, items: Sequence[Item]) -> Self:
         """Knows the ridge period of these images' sensor, unless it knows one already."""
         if self.ridge_period is not None:
             return self
@@ -189,6 +114,55 @@ class Recipe:
             )
         )
 
+    def scorers(self) -> tuple[Scorer, ...]:
+        """Not yet fitted. Of those that object to a print, the first gives the reason."""
+        return (
+            self.classifier(),
+            *(trait() for trait in TRAITS.values()),
+            Inverted(),
+            Blurred(),
+            Compressed(),
+            Shrunk(),
+            SensorCheck(),
+            self.one_class(),
+            *([self.partial_spoof()] if self.halves else []),
+        )
+
+    def classifier(self) -> Classifier:
+        heads = tuple(each.head(rows_name(n)) for n, each in enumerate(self.sensor_heads))
+        if self.target != Target():
+            return Classifier(heads=heads, rule=self.target)
+        if list(map(type, heads)) == [VotingHead]:
+            return Classifier(heads=heads, rule=FewestErrors(), in_sample=True)
+        return Classifier(heads=heads, rule=NearLive())
+
+    def one_class(self) -> OneClassScorer:
+        # The codes at the reference period: the scale before the coarsest.
+        start = self.texture.length - 2 * self.texture.length // self.texture.scales
+        return OneClassScorer(columns=(start, start + 2 * CODES), rule=self._minor_rule)
+
+    def partial_spoof(self) -> PartialSpoofScorer:
+        return PartialSpoofScorer(rule=self._minor_rule)
+
+    @property
+    def _minor_rule(self) -> LiveShare:
+        stated = 1 if self.target.ferrlive is None else self.target.ferrlive
+        return LiveShare(min(OTHER_SCORER_SHARE, OTHER_SCORER_SHARE_OF_TARGET * stated))
+
+    def learns_from(self, items: Sequence[Item]) -> Sequence[Item]:
+        return items
+
+    def require_enough(self, items: Sequence[Item], state: str) -> None:
+        require_both_classes(items, state)
+
+    def with_transfer(self, others: Iterable[Bundle], digests: Collection[str]) -> Self:
+        """With what other sensors' bundles can give to a model of the prints with these digests."""
+        return self
+
+    def notes(self, groups: int) -> list[str]:
+        """For the summary and the card of a model that learnt from so many people or fingers."""
+        return []
+
     def _with_fine_detail(self, descriptor: AnyDescriptor) -> AnyDescriptor:
         """A fine sensor's own pixels come before the scales that a 500 dpi sensor has."""
         if not isinstance(descriptor, Steered) or descriptor.scales == 1:
@@ -202,6 +176,16 @@ class Recipe:
     def __str__(self) -> str:
         return f"{self.spec()} --whole-frame" if self.whole_frame else self.spec()
 
-    def only_head(self) -> HeadRecipe:
+    def only_head(self) -> Head:
         require_one_channel(self.spec())
-        return self.sensor_heads[0]
+        return self.sensor_heads[0].head()
+
+
+def require_both_classes(items: Sequence[Item], state: str) -> None:
+    live = sum(item.live for item in items)
+    if min(live, len(items) - live) < MIN_PER_CLASS:
+        advice = "; --live-only trains without fakes" if live >= MIN_PER_CLASS else ""
+        raise SetupError(
+            f"training needs at least {MIN_PER_CLASS} live and {MIN_PER_CLASS} fake images, "
+            f"but {live} live and {len(items) - live} fake {state}{advice}"
+        )

@@ -1,4 +1,4 @@
-"""Runs the pipeline over labelled images and their changed copies."""
+"""Runs the pipeline over labelled images and their augmentations."""
 
 import hashlib
 from collections import defaultdict
@@ -13,37 +13,40 @@ import numpy as np
 from fplive.arrays import Mask
 from fplive.detector.features import Features
 from fplive.detector.pipeline import Pipeline
+from fplive.detector.scorers.examples import OTHER_UNIT, PLAIN
 from fplive.detector.stages import Measurement
 from fplive.errors import CannotJudgeError
 from fplive.io.datasets import Item
 from fplive.io.images import load_grey, pixel_digest
 from fplive.runtime.parallel import ordered_map, progress
 from fplive.runtime.sampling import evenly_spaced
+from fplive.training.augmentations import Augmentation, Purpose, augmentations_for
 from fplive.training.cache import FeatureCache
-from fplive.training.copies import CAST, COPIES, OTHER_UNIT, PLAIN, Purpose
 from fplive.training.materials import Original
 from fplive.training.recipe import Recipe
 
-# More copies of each kind than these add time and memory, but little that the first did not teach.
+# More of each kind than these add time and memory, but little that the first did not teach.
 MOST_FOR_HEADS = 1200
 MOST_FOR_GUARD = {
     Purpose.CAPTURE: MOST_FOR_HEADS,
-    Purpose.FAKE: 100,
+    Purpose.ATTACK: 100,
     Purpose.ALTERATION: 150,
     Purpose.UNIT: 300,
 }
+
+Wanted = dict[str, tuple[Augmentation, Pipeline]]
 
 
 @dataclass(frozen=True)
 class Sample:
     item: Item
     digest: str
-    copies: dict[str, Features]  # by the copy's name; the image itself is `PLAIN`
+    versions: dict[str, Features]  # by augmentation; the image itself is `PLAIN`
     shift: Features | None = None  # already taken off the rows, in the user-specific mode
 
     @property
     def features(self) -> Features:
-        return self.copies[PLAIN]
+        return self.versions[PLAIN]
 
 
 @dataclass
@@ -66,11 +69,6 @@ def labels(samples: Iterable[Sample]) -> Mask:
     return np.array([sample.item.live for sample in samples], bool)
 
 
-def count_groups(samples: Iterable[Sample]) -> int:
-    """People or else fingers. An image that names neither counts as one."""
-    return len({sample.item.group or sample.digest for sample in samples})
-
-
 @dataclass(frozen=True)
 class Sampler:
     recipe: Recipe
@@ -78,12 +76,12 @@ class Sampler:
     jobs: int | None = None
     cache: FeatureCache = field(default_factory=FeatureCache)
 
-    def read(self, items: Sequence[Item], *, copies: bool = True) -> Samples:
-        """With `copies`, also the changed copies that training needs."""
+    def read(self, items: Sequence[Item], *, augment: bool = True) -> Samples:
+        """With `augment`, also the changed versions that training needs."""
         recipe = self.recipe.measured_on(items)
         samples = Samples(recipe)
         samples.shared = self.cache.fits[self.seed]
-        wanted = _wanted_copies(recipe, items) if copies else [{} for _ in items]
+        wanted = _wanted(recipe, items) if augment else [{} for _ in items]
         work = partial(self._sample, recipe.pipeline(), recipe.scale)
         results = ordered_map(work, list(zip(items, wanted, strict=True)), self.jobs)
         for result, item in zip(progress(results, len(items), "describing"), items, strict=True):
@@ -94,43 +92,43 @@ class Sampler:
         return samples
 
     def _sample(
-        self, pipeline: Pipeline, scale: float, task: tuple[Item, dict[str, Pipeline]]
+        self, pipeline: Pipeline, scale: float, task: tuple[Item, Wanted]
     ) -> Sample | CannotJudgeError:
         item, parts = task
         try:
             original = Original(load_grey(item.image), scale)
             digest = pixel_digest(original.image)
-            copies = {PLAIN: self.cache.features(pipeline, digest, lambda: original.image)}
+            versions = {PLAIN: self.cache.features(pipeline, digest, lambda: original.image)}
         except CannotJudgeError as error:
             return error.bare()
-        for name, part in parts.items():
+        for name, (augmentation, part) in parts.items():
             origin = f"{digest} {name} {self.seed}"
             rng = np.random.default_rng(int.from_bytes(hashlib.sha256(origin.encode()).digest()))
             with suppress(CannotJudgeError):  # the change wiped out a faint print
-                make = partial(COPIES[name].make, original, rng)
-                copies[name] = self.cache.features(part, origin, make)
-        return Sample(item, digest, copies)
+                make = partial(augmentation.make, original, rng)
+                versions[name] = self.cache.features(part, origin, make)
+        return Sample(item, digest, versions)
 
 
-def _wanted_copies(recipe: Recipe, items: Sequence[Item]) -> list[dict[str, Pipeline]]:
-    """For each image, its copies by name, each with the stages that something learns from."""
+def _wanted(recipe: Recipe, items: Sequence[Item]) -> list[Wanted]:
+    """For each image, its augmentations, each with the stages that something learns from."""
     pipeline = recipe.pipeline()
     guard_stages = pipeline.guard_stages
-    wanted: list[dict[str, Pipeline]] = [{} for _ in items]
-    for name, copy in COPIES.items():
-        suited = [index for index, item in enumerate(items) if item.live in copy.made_of]
+    wanted: list[Wanted] = [{} for _ in items]
+    for name, augmentation in augmentations_for(recipe.scorers()).items():
+        suited = [index for index, item in enumerate(items) if item.live in augmentation.made_of]
         stages: defaultdict[int, list[Measurement]] = defaultdict(list)
-        for index in evenly_spaced(suited, MOST_FOR_GUARD[copy.purpose]):
+        for index in evenly_spaced(suited, MOST_FOR_GUARD[augmentation.purpose]):
             stages[index] += guard_stages
-        heads = zip(recipe.heads, pipeline.head_stages, strict=True)
+        heads = zip(recipe.classifier().heads, pipeline.head_stages, strict=True)
         learning = [
             replace(stage, halves=False)
             for head, stage in heads
-            if name in head.copies or name == OTHER_UNIT or (name == CAST and recipe.live_only)
+            if name in head.augmentations or name == OTHER_UNIT
         ]
         most = MOST_FOR_GUARD[Purpose.UNIT] if name == OTHER_UNIT else MOST_FOR_HEADS
         for index in evenly_spaced(suited, most) if learning else ():
             stages[index] += learning
         for index, measurements in stages.items():
-            wanted[index][name] = Pipeline((*pipeline.preparations, *measurements))
+            wanted[index][name] = augmentation, Pipeline((*pipeline.preparations, *measurements))
     return wanted

@@ -29,5 +29,5 @@ def shift_samples(samples: Samples) -> Samples:
 
 
 def _minus(sample: Sample, means: Features) -> Sample:
-    copies = {name: shifted(features, means) for name, features in sample.copies.items()}
-    return replace(sample, copies=copies, shift=means)
+    versions = {name: shifted(features, means) for name, features in sample.versions.items()}
+    return replace(sample, versions=versions, shift=means)

@@ -7,8 +7,10 @@ from abc import abstractmethod
 
 import numpy as np
 
-from fplive.detector.checks.base import Check
+from fplive.arrays import Floats
 from fplive.detector.features import AREA, Features
+from fplive.detector.scorers.examples import PLAIN
+from fplive.detector.scorers.guard import Check
 from fplive.errors import Cause
 from fplive.ridges.orientation import ridge_field
 from fplive.ridges.region import Region
@@ -24,15 +26,14 @@ class Trait(Check):
     @abstractmethod
     def of(finger: Region) -> float: ...
 
-    def measure(self, features: Features) -> float:
-        return float(features[self.name])
+    def measure(self, features: Features) -> Floats:
+        return np.array([features[self.name]], float)
 
 
 class Area(Trait):
     name = AREA
     too_low = "the area of ridges is too small"
-    slack = 0.7
-    allows_small_contacts = False
+    tolerates = (PLAIN,)
 
     @staticmethod
     def of(finger: Region) -> float:
@@ -42,7 +43,6 @@ class Area(Trait):
 class Periodicity(Trait):
     name = "periodicity"
     too_low = "the pattern does not repeat as ridges do"
-    slack = 0.2
 
     @staticmethod
     def of(finger: Region) -> float:
@@ -53,7 +53,6 @@ class Coherence(Trait):
     name = "coherence"
     too_low = "the pattern has no direction"
     too_high = "the lines are too even for skin"
-    slack = 0.6
 
     @staticmethod
     def of(finger: Region) -> float:
@@ -64,7 +63,6 @@ class Coherence(Trait):
 class Straightness(Trait):
     name = "straightness"
     too_high = "the lines all run one way"
-    slack = 1.2
 
     @staticmethod
     def of(finger: Region) -> float:
@@ -78,7 +76,6 @@ class Period(Trait):
     too_low = "its ridges are too close together for this sensor"
     too_high = "its ridges are too far apart for this sensor"
     cause = Cause.UNFAMILIAR
-    slack = 0.14
 
     @staticmethod
     def of(finger: Region) -> float:

@@ -1,5 +1,7 @@
 """Fakes that the SVM alone would miss, and sensors of another resolution."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -8,13 +10,12 @@ from PIL import Image
 
 from fplive import Cause, Detector
 from fplive.analysis.explanation import explain
+from fplive.detector.scorers.partial_spoof import PartialSpoofScorer
+from fplive.detector.scorers.thresholds import Target
 from fplive.detector.store import Store
 from fplive.io.datasets import labelled_items, read_dataset
 from fplive.io.images import load_grey
 from fplive.ridges.scales import scale_for, sensor_period
-from fplive.training.calibration import OperatingPoint
-from fplive.training.folds import make_folds
-from fplive.training.heads import HeadTrainer
 from fplive.training.job import Job
 from fplive.training.recipe import Recipe
 from fplive.training.synthetic import synthetic_print
@@ -28,10 +29,10 @@ def test_a_fake_on_a_third_of_a_finger_counts(models):
     image = synthetic_print(21, 1, True)
     image[:, :76] = synthetic_print(21, 1, False)[:, :76]
     model = Store.open(models).find(1).model
-    [part] = (doubt for doubt in model.doubts if doubt.name == "fake-part")
+    part = model.scorer(PartialSpoofScorer)
     features = model.pipeline.features(image)
-    assert model.classifier.margin(features) > model.classifier.calibration.threshold
-    assert part.score(features, model.classifier) < 50
+    assert model.classifier.judge(features).score >= 50
+    assert part.judge(features).score < 50
     assert 0 <= model.score(image).degree < 50
 
 
@@ -55,25 +56,12 @@ def test_a_1000_dpi_sensor_gets_its_own_scale_and_refuses_500_dpi():
     cases = [(finger, live) for finger in range(10) for live in (True, False)]
     images = [doubled(synthetic_print(finger, 1, live, (160, 144))) for finger, live in cases]
     items = labelled_items(images, [live for _, live in cases], [finger for finger, _ in cases])
-    model = Job(Recipe.parse("steered"), OperatingPoint(ferrlive=0)).run(items).model
+    model = Job(replace(Recipe.parse("steered"), target=Target(ferrlive=0))).run(items).model
     assert model.pipeline.finding.scale == pytest.approx(2, abs=0.25)
     assert model.pipeline.head_stages[0].channel.descriptors[0].scales == 3
     live, fake = (synthetic_print(30, 1, kind, (160, 144)) for kind in (True, False))
     assert [model.score(doubled(each)).degree // 50 for each in (live, fake)] == [1, 0]
     assert model.score(synthetic_print(30, 1, True)).degree == -1000
-
-
-@pytest.mark.parametrize(("direction", "kept"), [(0, True), (1, False)])
-def test_casts_are_kept_only_if_they_resemble_the_real_fakes(direction, kept):
-    rng, live = np.random.default_rng(0), np.arange(80) % 2 == 0
-    steps = 4 * np.repeat(np.eye(6), 9, axis=1)
-    plain = rng.normal(size=(80, 1, 54)) + ~live[:, None, None] * steps[0]
-    rows = [
-        {"plain": row, "cast": row + steps[direction]} if is_live else {"plain": row}
-        for row, is_live in zip(plain, live, strict=True)
-    ]
-    trainer = HeadTrainer(Recipe.parse("lbp:casts=auto").only_head(), rows, live)
-    assert trainer.casts_help(make_folds([None] * 80, live, 0), 1, 1) == kept
 
 
 @needs_shared
@@ -83,7 +71,7 @@ def test_wood_glue_is_called_fake_with_its_reason_and_its_map(tmp_path):
     assert sum(0 <= int(row["degree"]) < 50 for row in rows) >= 8
     doubted = [row["path"] for row in rows if row["reason"] == "its texture is unlike live skin"]
     explanation = explain(Store.open().find(1).model, load_grey(doubted[0]))
-    assert explanation.of_skin
+    assert "live skin" in explanation.title
     assert np.nanmedian(explanation.local_scores) < 50
 
 

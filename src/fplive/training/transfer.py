@@ -14,15 +14,19 @@ from fplive.training.recipe import TEXTURE_SCALES
 from fplive.training.samples import Sample, labels
 
 
-def step_to_fakes(samples: Sequence[Sample], texture: Steered) -> Floats:
+def step_to_fakes(samples: Sequence[Sample], texture: Steered) -> Floats | None:
     """From the mean live texture to the mean fake one, at the scales that every sensor has."""
     rows, live = np.array([sample.features[TEXTURE][0] for sample in samples]), labels(samples)
+    if live.all():
+        return None
     shared = replace(texture, scales=TEXTURE_SCALES).length
     return np.asarray(rows[~live].mean(axis=0) - rows[live].mean(axis=0))[-shared:]
 
 
-def lenders(bundles: Iterable[Bundle], texture: Steered, digests: Collection[str]) -> list[Bundle]:
-    """Those that can lend their step. One that knows these very prints is no other sensor's."""
+def sources_for(
+    bundles: Iterable[Bundle], texture: Steered, digests: Collection[str]
+) -> tuple[Bundle, ...]:
+    """Those whose step suits this texture. One that knows these prints is no other sensor's."""
 
     def same_texture(stage: object) -> bool:
         if not isinstance(stage, Describe) or stage.output != TEXTURE:
@@ -30,15 +34,15 @@ def lenders(bundles: Iterable[Bundle], texture: Steered, digests: Collection[str
         [theirs] = stage.channel.descriptors
         return isinstance(theirs, Steered) and replace(theirs, scales=texture.scales) == texture
 
-    return [
+    return tuple(
         bundle
         for bundle in bundles
         if bundle.model.fake_step is not None
         and any(map(same_texture, bundle.model.pipeline.stages))
         and set(bundle.card.seen).isdisjoint(digests)
-    ]
+    )
 
 
-def borrowed_steps(bundles: Iterable[Bundle], texture: Steered) -> list[Floats]:
+def transferred_steps(bundles: Iterable[Bundle], texture: Steered) -> tuple[Floats, ...]:
     steps = (bundle.model.fake_step for bundle in bundles)
-    return [np.pad(step, (texture.length - len(step), 0)) for step in steps if step is not None]
+    return tuple(np.pad(s, (texture.length - len(s), 0)) for s in steps if s is not None)

@@ -1,16 +1,21 @@
 """Centres, scales and reduces features, in a way that folds back into one weight vector."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.decomposition import PCA
 
 from fplive.arrays import Floats, Mask
-from fplive.detector.statistics import DEVIATION_FLOOR, leading_axes, standardising_factors
-from fplive.training.recipe import HeadRecipe
+from fplive.detector.parameters import DEVIATION_FLOOR, HISTOGRAM_FLOOR, WHITENED_AXES
+from fplive.detector.statistics import leading_axes, standardising_factors
 
-WHITENED_AXES = 60
-HISTOGRAM_FLOOR = 0.5  # with a lower one, a single pixel in a nearly empty bin sways the margin
+
+class BlockSettings(NamedTuple):
+    length: int
+    is_histogram: bool
+    energy: int  # percent of the variance that PCA keeps; 100 is no PCA
+    weight: int  # its variance, against the other blocks'
 
 
 @dataclass(frozen=True)
@@ -36,23 +41,24 @@ class Scaling:
     gain: float = 1  # restores the total variance after that
 
     @classmethod
-    def fit(cls, rows: Floats, live: Mask, recipe: HeadRecipe) -> "Scaling":
-        layout = [(n, term) for term in recipe.terms for n in term.descriptor.blocks]
-        blocks, start, total = [], 0, sum(term.weight for _, term in layout)
-        for length, term in layout:
+    def fit(
+        cls, rows: Floats, live: Mask, layout: Sequence[BlockSettings], *, whiten: bool
+    ) -> "Scaling":
+        blocks, start, total = [], 0, sum(each.weight for each in layout)
+        for length, is_histogram, energy, weight in layout:
             part = rows[:, start : start + length]
-            if term.energy < 100:
-                projection, variance = principal_axes(part, term.energy / 100)
+            if energy < 100:
+                projection, variance = principal_axes(part, energy / 100)
             else:
-                floor = HISTOGRAM_FLOOR if term.descriptor.is_histogram else DEVIATION_FLOOR
+                floor = HISTOGRAM_FLOOR if is_histogram else DEVIATION_FLOOR
                 projection = standardising_factors(part, floor)
                 variance = float(part.var(axis=0) @ projection**2)
-            scale = 1 / float(np.sqrt(total / term.weight * variance)) if variance else 0
+            scale = 1 / float(np.sqrt(total / weight * variance)) if variance else 0
             blocks.append(
                 Block(slice(start, start + length), part.mean(axis=0), projection * scale)
             )
             start += length
-        return cls(blocks)._whitening(rows, live) if recipe.whiten else cls(blocks)
+        return cls(blocks)._whitening(rows, live) if whiten else cls(blocks)
 
     def _whitening(self, rows: Floats, live: Mask) -> "Scaling":
         """Within-class covariance normalisation, by the live prints: new fakes differ anyway."""
@@ -83,6 +89,8 @@ class Scaling:
 
 def principal_axes(rows: Floats, energy: float) -> tuple[Floats, float]:
     """The fewest axes, as columns, that hold this share of the variance; and their variance."""
+    from sklearn.decomposition import PCA
+
     if not np.ptp(rows, axis=0).any():
         return np.zeros((rows.shape[1], 1), rows.dtype), 0
     pca = PCA(energy).fit(rows)

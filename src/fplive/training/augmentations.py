@@ -1,6 +1,6 @@
-"""Changed copies of real prints, for the heads and the guard to learn from."""
+"""Changed versions of real prints, for the scorers to learn from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
@@ -10,28 +10,29 @@ import numpy as np
 from numpy.random import Generator
 
 from fplive.arrays import Grey
-from fplive.detector.checks import CHECKS
-from fplive.detector.checks.alterations import Alteration
+from fplive.detector.scorers import examples
+from fplive.detector.scorers.alterations import Alteration
+from fplive.detector.scorers.base import Scorer
 from fplive.detector.stages import CorrectUnit, Print
 from fplive.ridges.imaging import compressed, to_grey, warped
-from fplive.training.materials import MATERIALS, Original
+from fplive.training.materials import SIMULATIONS, Original
 
 
 class Purpose(Enum):
     CAPTURE = auto()  # another capture of the same finger, with the same label
-    FAKE = auto()  # a simulated fake
+    ATTACK = auto()  # a synthetic one
     ALTERATION = auto()  # damage, for the check of the same name
     UNIT = auto()  # as another unit of the scanner might give it, for `adapt`
 
 
 @dataclass(frozen=True)
-class Copy:
+class Augmentation:
     make: Callable[[Original, Generator], Grey]
     purpose: Purpose
     made_of: tuple[bool, ...] = (True, False)  # live prints, fakes or both
 
 
-def turned(original: Original, rng: Generator) -> Grey:
+def rotated(original: Original, rng: Generator) -> Grey:
     return warped(original.image, degrees=rng.uniform(5, 85))
 
 
@@ -39,7 +40,7 @@ def resaved(original: Original, rng: Generator) -> Grey:
     return compressed(original.image, quality=int(rng.integers(85, 96)))
 
 
-def touched(original: Original, rng: Generator) -> Grey:
+def small_contact(original: Original, rng: Generator) -> Grey:
     """As if only a fifth to a half of the finger had touched."""
     points = np.argwhere(original.finger.mask) + original.finger.corner
     row, column = np.rint(points.mean(axis=0) + rng.normal(0, 0.35, 2) * points.std(axis=0))
@@ -50,7 +51,7 @@ def touched(original: Original, rng: Generator) -> Grey:
     return to_grey(glass + original.blur(contact, 3) * (original.pixels - glass))
 
 
-def finer(original: Original, rng: Generator) -> Grey:
+def shrunken(original: Original, rng: Generator) -> Grey:
     """Fine ridges look live, so a slightly shrunken fake could otherwise pass."""
     return warped(original.image, scale=rng.uniform(0.7, 0.9))
 
@@ -68,23 +69,23 @@ def other_unit(original: Original, rng: Generator) -> Grey:
     return correction.apply(Print(image))[0].image
 
 
-def _altered(check: type[Alteration], original: Original, rng: Generator) -> Grey:
+def _altered(check: Alteration, original: Original, rng: Generator) -> Grey:
     return check.alter(original.image, original.scale, rng)
 
 
-PLAIN, TURNED, TOUCHED, CAST, FINER = "plain", "turned", "touched", "cast", "finer"
-OTHER_UNIT = "other unit"
-VARIED = ("resaved", TOUCHED, "touched again")
-COPIES = {
-    **{make.__name__: Copy(make, Purpose.CAPTURE) for make in (turned, resaved, touched)},
-    "touched again": Copy(touched, Purpose.CAPTURE),  # the parts of a finger differ the most
-    **{name: Copy(make, Purpose.FAKE, made_of=(True,)) for name, make in MATERIALS.items()},
-    FINER: Copy(finer, Purpose.FAKE, made_of=(False,)),
-    OTHER_UNIT: Copy(other_unit, Purpose.UNIT, made_of=(True,)),
-    **{
-        check.name: Copy(partial(_altered, check), Purpose.ALTERATION)
-        for check in CHECKS
-        if issubclass(check, Alteration)
-    },
-}
-CAPTURES = (PLAIN, TURNED, *VARIED)
+def augmentations_for(scorers: Iterable[Scorer]) -> dict[str, Augmentation]:
+    captures = rotated, resaved, small_contact, small_contact  # a finger's parts differ the most
+    return {
+        **{
+            n: Augmentation(make, Purpose.CAPTURE)
+            for n, make in zip(examples.CAPTURES[1:], captures, strict=True)
+        },
+        **{n: Augmentation(SIMULATIONS[n], Purpose.ATTACK, (True,)) for n in examples.MATERIALS},
+        examples.SHRUNKEN_FAKE: Augmentation(shrunken, Purpose.ATTACK, (False,)),
+        examples.OTHER_UNIT: Augmentation(other_unit, Purpose.UNIT, (True,)),
+        **{
+            each.name: Augmentation(partial(_altered, each), Purpose.ALTERATION)
+            for each in scorers
+            if isinstance(each, Alteration)
+        },
+    }

@@ -7,54 +7,56 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from fplive.arrays import Floats, Grey
-from fplive.detector.checks.base import Check, Examples
 from fplive.detector.features import TEXTURE, Features
-from fplive.detector.statistics import standardising_factors
+from fplive.detector.parameters import (
+    ALTERATION_PENALTY,
+    ALTERED_BLUR,
+    ALTERED_JPEG_QUALITY,
+    ALTERED_SCALE,
+    ALTERED_WEIGHT,
+    MIN_ALTERATION_LIMIT,
+)
+from fplive.detector.parts import learnt
+from fplive.detector.scorers.base import Scorer
+from fplive.detector.scorers.examples import Examples, HeldOut
+from fplive.detector.scorers.guard import Check
+from fplive.detector.statistics import ridge_regression
 from fplive.ridges.imaging import blurred, compressed, warped
 
 if TYPE_CHECKING:  # scoring does not wait for it to load
     from numpy.random import Generator
 
-RIDGE_PENALTY = 0.1  # for features of variance 1
-ALTERED_WEIGHT = 1 / 3
-MIN_LIMIT = 0.6
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Alteration(Check):
     """Measures about 0 for a print as captured, and 1 for an altered one."""
 
-    slack = 0.05
-
-    weights: Floats
-    bias: float
+    weights: Floats = learnt()
+    bias: float = learnt()
 
     @staticmethod
     @abstractmethod
-    def alter(image: Grey, scale: float, rng: "Generator") -> Grey: ...
+    def alter(image: Grey, scale: float, rng: "Generator") -> Grey:
+        """Training applies it to some prints, as an augmentation of the check's own name."""
 
-    def measure(self, features: Features) -> float:
-        return float(features[TEXTURE][0] @ self.weights + self.bias)
+    def measure(self, features: Features) -> Floats:
+        return np.array([features[TEXTURE][0] @ self.weights + self.bias], float)
 
-    @classmethod
-    def learn(cls, examples: Examples) -> Self:
-        from sklearn.linear_model import Ridge
-
-        captured, altered = examples.captured()[0], examples.altered(cls.name)
+    def fit(self, examples: Examples, earlier: tuple[Scorer, ...]) -> Self:
+        captured, altered = examples.textures()[0], examples.textures([self.name])[0]
         if not len(altered):  # the change left no finger to find, so the mask refuses such prints
-            return cls(np.zeros(captured.shape[1]), 0)
-        factors = standardising_factors(captured)
+            return replace(self, weights=np.zeros(captured.shape[1]), bias=0)
         targets = np.repeat([0, 1], [len(captured), len(altered)])
-        weights = np.where(
+        counts = np.where(
             targets, ALTERED_WEIGHT / len(altered), (1 - ALTERED_WEIGHT) / len(captured)
         )
-        rows = np.vstack([captured, altered]) * factors
-        fitted = Ridge(RIDGE_PENALTY).fit(rows, targets, weights)
-        return cls((fitted.coef_ * factors).astype(np.float32), float(fitted.intercept_))
+        rows = np.vstack([captured, altered])
+        weights, bias = ridge_regression(rows, targets, ALTERATION_PENALTY, captured, counts)
+        return replace(self, weights=weights, bias=bias)
 
-    def limited(self, held_out: Floats, groups: int) -> Self:
-        limited = super().limited(held_out, groups)
-        return replace(limited, high=max(limited.high or 0, MIN_LIMIT))
+    def calibrated(self, held_out: HeldOut) -> Self:
+        limited = super().calibrated(held_out)
+        return replace(limited, high=max(limited.high, MIN_ALTERATION_LIMIT))
 
 
 class Inverted(Alteration):
@@ -72,7 +74,7 @@ class Blurred(Alteration):
 
     @staticmethod
     def alter(image: Grey, scale: float, rng: "Generator") -> Grey:
-        return blurred(image, scale * rng.uniform(0.8, 1.2))
+        return blurred(image, scale * rng.uniform(*ALTERED_BLUR))
 
 
 class Compressed(Alteration):
@@ -81,14 +83,13 @@ class Compressed(Alteration):
 
     @staticmethod
     def alter(image: Grey, scale: float, rng: "Generator") -> Grey:
-        return compressed(image, int(rng.integers(10, 35)))
+        return compressed(image, int(rng.integers(*ALTERED_JPEG_QUALITY)))
 
 
 class Shrunk(Alteration):
     name = "shrunk"
     too_high = "it looks scaled down, or is from another sensor"
-    slack = 0.15  # fine ridges look a little like it
 
     @staticmethod
     def alter(image: Grey, scale: float, rng: "Generator") -> Grey:
-        return warped(image, scale=rng.uniform(0.65, 0.75))
+        return warped(image, scale=rng.uniform(*ALTERED_SCALE))

@@ -4,9 +4,6 @@ import threading
 import warnings
 from collections.abc import Sequence
 
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.svm import SVC, LinearSVC
-
 from fplive.arrays import Floats, Mask
 
 MOST_KERNEL_ROWS = 5000  # up to here LIBSVM on the rows' products is the quicker solver
@@ -19,6 +16,8 @@ def fit_svms(
     rows: Floats, live: Mask, c_values: Sequence[float], *, balanced: bool = True
 ) -> list[tuple[Floats, float]]:
     """The weights and bias for each value of C. `balanced` gives both classes the same weight."""
+    from sklearn.svm import SVC
+
     class_weight = "balanced" if balanced else None
     if len(rows) > MOST_KERNEL_ROWS:
         return [_by_liblinear(rows, live, c, class_weight) for c in c_values]
@@ -33,6 +32,9 @@ def fit_svms(
 def _by_liblinear(
     rows: Floats, live: Mask, c: float, class_weight: str | None
 ) -> tuple[Floats, float]:
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.svm import LinearSVC
+
     svm = LinearSVC(
         C=c, loss="hinge", class_weight=class_weight, max_iter=MOST_PASSES, random_state=0
     )

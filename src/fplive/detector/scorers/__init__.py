@@ -1,0 +1,1 @@
+"""The parts of the decision, behind the one interface in `base.py`."""

@@ -1,0 +1,81 @@
+"""The main scorer: one or more linear heads, whose margins are fused."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from fplive.arrays import Floats
+from fplive.detector.features import HALVES, TEXTURE, Features
+from fplive.detector.parameters import UNIT_SHIFT_PENALTY
+from fplive.detector.parts import learnt, setting
+from fplive.detector.scorers.base import AttackScorer, Scorer
+from fplive.detector.scorers.examples import OTHER_UNIT, PLAIN, Examples, HeldOut, UnitPrints
+from fplive.detector.scorers.heads import Head
+from fplive.detector.statistics import ridge_regression
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classifier(AttackScorer):
+    name = "classifier"
+    reason = ""  # the usual one needs no words
+    reads_heads = True
+    embedded = True
+    map_title = "What each region says"
+
+    heads: tuple[Head, ...]
+    shares: tuple[float, ...] = (1.0,)  # of each head in the fused margin
+    unit_shift: Head | None = learnt()  # tells from a texture how far its unit moves the margin
+    in_sample: bool = setting(False)  # the HIG paper sets its threshold on the training prints
+
+    def tuned(self, examples: Examples) -> Self:
+        heads = tuple(head.tuned(examples) for head in self.heads)
+        tuned = replace(self, heads=heads)
+        if any(
+            new.augmentations != old.augmentations
+            for new, old in zip(heads, self.heads, strict=True)
+        ):
+            note = "Synthetic attacks did not help on this sensor, so the SVM has none."
+            tuned = replace(tuned, notes=(note,))
+        if len(heads) == 1:
+            return tuned
+        # Fused heads count alike, whatever their scales.
+        deviations = (max(float(head.out_of_fold(examples)[1].std()), 1e-6) for head in heads)
+        return replace(tuned, shares=tuple(1 / (len(heads) * each) for each in deviations))
+
+    def fit(self, examples: Examples, earlier: tuple[Scorer, ...]) -> Self:
+        fitted = replace(self, heads=tuple(head.fit(examples) for head in self.heads))
+        return replace(fitted, unit_shift=fitted._learn_unit_shift(examples))
+
+    def measure(self, features: Features) -> Floats:
+        pairs = zip(self.heads, self.shares, strict=True)
+        return np.array([sum(share * head.margin(features) for head, share in pairs)])
+
+    def of_halves(self, features: Features) -> Floats:
+        margins = [features[h.feature + HALVES] @ h.weights + h.bias for h in self.heads]
+        return np.asarray(np.array(self.shares) @ margins)
+
+    def calibrated(self, held_out: HeldOut) -> Self:
+        if self.in_sample:
+            own = np.array([self.measure(each) for each in held_out.examples.plain])
+            held_out = replace(held_out, measured=lambda _: own)
+        return super().calibrated(held_out)
+
+    def adapted(self, unit: UnitPrints) -> Self:
+        return replace(self, calibration=self.calibration.moved(self.shift_on(unit)))
+
+    def shift_on(self, unit: UnitPrints) -> float:
+        """The mean margin of a few fingers says as much of the fingers as of the unit.
+
+        A regression on the unit's traces in the texture has half that error.
+        """
+        assert self.unit_shift is not None
+        return float(np.mean([self.unit_shift.margin(each) for each in unit.features]))
+
+    def _learn_unit_shift(self, examples: Examples) -> Head:
+        """From live prints as they are, and as simulated units would give them."""
+        pairs = [(each[PLAIN], each[OTHER_UNIT]) for each in examples.prints if OTHER_UNIT in each]
+        pairs += [(plain, plain) for plain, _ in pairs or [(examples.plain[0], {})]]
+        rows = np.array([changed[TEXTURE][0] for _, changed in pairs])
+        shifts = [self.evidence_in(changed) - self.evidence_in(plain) for plain, changed in pairs]
+        return Head(TEXTURE, *ridge_regression(rows, np.array(shifts), UNIT_SHIFT_PENALTY, rows))

@@ -1,0 +1,114 @@
+"""Where a scorer's threshold lies, and how the degree is graded to either side of it."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from fplive.arrays import Floats, Mask
+from fplive.detector.parameters import (
+    CLASSIFIER_EASED_AT_GROUPS,
+    CLASSIFIER_SHARE,
+    EASED_AT_GROUPS,
+    FEWEST_GROUPS_COUNTED,
+    LEAST_SHARE,
+    MIN_SPAN,
+    TYPICAL_ODDS,
+)
+from fplive.detector.parts import Part
+from fplive.detector.scorers.examples import HeldOut
+from fplive.detector.statistics import winsorised
+from fplive.limits import DECISION_POINT
+from fplive.metrics.curves import Curve
+
+
+@dataclass(frozen=True)
+class Calibration(Part):
+    name = "calibration"
+
+    threshold: float
+    live_span: float  # from the threshold up to the median live print
+    fake_span: float  # and down to the median fake
+
+    @classmethod
+    def between_classes(cls, threshold: float, evidence: Floats, live: Mask) -> "Calibration":
+        least = MIN_SPAN * float(evidence.std()) + 1e-6
+        live_span = max(least, float(np.median(evidence[live])) - threshold)
+        return cls(threshold, live_span, max(least, threshold - float(np.median(evidence[~live]))))
+
+    def score(self, evidence: float) -> float:
+        """0 to 100, and 50 or more exactly when the evidence reaches the threshold."""
+        lead = evidence - self.threshold
+        spans = lead / (self.live_span if lead >= 0 else self.fake_span)
+        score = 50 + 50 * math.tanh(spans * math.log(TYPICAL_ODDS) / 2)
+        return score if lead >= 0 else min(score, math.nextafter(DECISION_POINT, 0))
+
+    def moved(self, by: float) -> "Calibration":
+        return replace(self, threshold=self.threshold + by)
+
+
+class ThresholdRule(Protocol):
+    def place(self, evidence: Floats, held_out: HeldOut) -> Calibration: ...
+
+
+@dataclass(frozen=True)
+class NearLive:
+    """New fakes drift toward live while new live fingers stay put, so keep close to the live."""
+
+    def place(self, evidence: Floats, held_out: HeldOut) -> Calibration:
+        live, groups = held_out.live, held_out.live_groups
+        near = rejecting(evidence[live], CLASSIFIER_SHARE, groups, CLASSIFIER_EASED_AT_GROUPS)
+        threshold = max(Curve.of(evidence, live).eer_threshold, near)
+        return Calibration.between_classes(threshold, evidence, live)
+
+
+@dataclass(frozen=True)
+class FewestErrors:
+    def place(self, evidence: Floats, held_out: HeldOut) -> Calibration:
+        threshold = Curve.of(evidence, held_out.live).best_threshold
+        return Calibration.between_classes(threshold, evidence, held_out.live)
+
+
+@dataclass(frozen=True)
+class Target:
+    """The user's share of errors for the whole model. At most one is set."""
+
+    ferrlive: float | None = None
+    ferrfake: float | None = None
+
+    def place(self, evidence: Floats, held_out: HeldOut) -> Calibration:
+        live = held_out.live
+        lost = held_out.rejected & live if self.ferrlive is not None else held_out.rejected
+        curve = Curve.of(np.where(lost, evidence.min() - 1, evidence), live)
+        if self.ferrlive is None:
+            threshold = curve.threshold_for_far(self.ferrfake or 0)
+        else:  # no threshold can win back what another scorer rejects
+            threshold = curve.threshold_for_frr(max(self.ferrlive, float(lost[live].mean())))
+        return Calibration.between_classes(threshold, evidence, live)
+
+
+@dataclass(frozen=True)
+class LiveShare:
+    """Rejects this share of new live prints, and takes no notice of fakes."""
+
+    share: float
+    winsorise: bool = False
+
+    def place(self, evidence: Floats, held_out: HeldOut) -> Calibration:
+        live = winsorised(evidence[held_out.live]) if self.winsorise else evidence[held_out.live]
+        threshold = rejecting(live, self.share, held_out.live_groups)
+        reach = max(float(np.median(live)) - threshold, MIN_SPAN * (float(live.std()) + 1e-6))
+        # Half the span above, so that it leaves the degree of a typical live print alone.
+        return Calibration(threshold, reach / 2, reach)
+
+
+def rejecting(live: Floats, share: float, groups: int, eased_at: int = EASED_AT_GROUPS) -> float:
+    """Rejects about this share of new live prints, given held-out ones from so many groups."""
+    from statistics import NormalDist
+
+    deviation = float(live.std())
+    # The few prints in a tail are a poor guide, and so is the bell curve; their mean does better.
+    by_bell = float(np.median(live)) + deviation * NormalDist().inv_cdf(max(share, LEAST_SHARE))
+    easing = deviation * eased_at / max(groups, FEWEST_GROUPS_COUNTED)
+    return (float(np.quantile(live, share)) + by_bell) / 2 - easing

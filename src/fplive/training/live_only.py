@@ -1,0 +1,106 @@
+"""The recipe for a sensor that has no real fakes."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from fplive.detector.bundle import Bundle
+from fplive.detector.parameters import (
+    LIVE_ONLY_CLASSIFIER,
+    LIVE_ONLY_NUISANCE_FLOOR,
+    LIVE_ONLY_ONE_CLASS,
+    LIVE_ONLY_PARTIAL,
+    LIVE_ONLY_SHARE,
+    MIN_LIVE_ONLY_FINGERS,
+    PRINTS_A_FINGER,
+    UNTUNED_C,
+)
+from fplive.detector.scorers.classifier import Classifier
+from fplive.detector.scorers.examples import CAST
+from fplive.detector.scorers.heads import Head, VotingHead
+from fplive.detector.scorers.one_class import OneClassScorer
+from fplive.detector.scorers.partial_spoof import PartialSpoofScorer
+from fplive.detector.scorers.thresholds import LiveShare
+from fplive.errors import SetupError
+from fplive.io.datasets import Item
+from fplive.training.recipe import Recipe
+from fplive.training.transfer import sources_for, transferred_steps
+
+
+@dataclass(frozen=True)
+class LiveOnlyRecipe(Recipe):
+    """Its heads learn from synthetic attacks, and its thresholds from live prints alone."""
+
+    sources: tuple[Bundle, ...] = ()  # other sensors' bundles, which know real fakes
+
+    @classmethod
+    def of(cls, recipe: Recipe) -> Self:
+        return cls(**vars(recipe))
+
+    def classifier(self) -> Classifier:
+        heads = tuple(map(_against_casts, super().classifier().heads))
+        return Classifier(heads=heads, rule=self._rule(LIVE_ONLY_CLASSIFIER))
+
+    def one_class(self) -> OneClassScorer:
+        return replace(
+            super().one_class(),
+            rule=self._rule(LIVE_ONLY_ONE_CLASS),
+            nuisance_floor=LIVE_ONLY_NUISANCE_FLOOR,
+            winsorise=True,
+            transferred=transferred_steps(self.sources, self.texture),
+        )
+
+    def partial_spoof(self) -> PartialSpoofScorer:
+        return PartialSpoofScorer(rule=self._rule(LIVE_ONLY_PARTIAL))
+
+    def learns_from(self, items: Sequence[Item]) -> Sequence[Item]:
+        return [item for item in items if item.live]
+
+    def require_enough(self, items: Sequence[Item], state: str) -> None:
+        if self.target.ferrfake is not None:
+            raise SetupError("a target for fakes needs real fakes; set --target-ferrlive instead")
+        prints = Counter(item.finger for item in items if item.live)
+        fingers = prints.pop(None, 0) // PRINTS_A_FINGER + len(prints)
+        if (short := MIN_LIVE_ONLY_FINGERS - fingers) > 0:
+            raise SetupError(
+                f"training without fakes needs {MIN_LIVE_ONLY_FINGERS} fingers, or it lets fakes "
+                f"in, but live prints of {fingers} {state}; capture {short} more fingers, about "
+                f"{PRINTS_A_FINGER} prints of each, named as PERSON_FINGER_CAPTURE.png"
+            )
+
+    def with_transfer(self, others: Iterable[Bundle], digests: Collection[str]) -> Self:
+        return replace(self, sources=sources_for(others, self.texture, digests))
+
+    def notes(self, groups: int) -> list[str]:
+        notes = [
+            "This model has met no real fake, so how many pass is unknown until you try some.",
+            f"It is set to reject about {100 * self._share:g}% of new live prints.",
+        ]
+        if groups < MIN_LIVE_ONLY_FINGERS:
+            notes.append(
+                f"The people number only {groups}, so that share is rough, and the threshold is "
+                "lenient: many fakes may pass. Capture more people."
+            )
+        if self.sources:
+            sensors = ", ".join(bundle.card.sensor for bundle in self.sources)
+            notes.append(f"It borrows the way in which fakes differ on other sensors: {sensors}.")
+        return notes
+
+    @property
+    def _share(self) -> float:
+        return LIVE_ONLY_SHARE if self.target.ferrlive is None else self.target.ferrlive
+
+    def _rule(self, part: float) -> LiveShare:
+        return LiveShare(self._share * part, winsorise=True)
+
+
+def _against_casts(head: Head) -> Head:
+    """With no real fake to choose by, nothing is left to tune."""
+    head = replace(
+        head,
+        augmentations=head.augmentations | {CAST},
+        c_choices=(UNTUNED_C,),
+        attacks_on_trial=False,
+    )
+    return replace(head, widths=head.widths[-1:]) if isinstance(head, VotingHead) else head

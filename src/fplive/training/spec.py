@@ -1,0 +1,116 @@
+"""The terms of a SPEC: each descriptor with its settings for training, and their heads."""
+
+from dataclasses import dataclass
+
+from fplive.descriptors.banks import Banks
+from fplive.descriptors.base import Descriptor
+from fplive.descriptors.channel import Channel
+from fplive.descriptors.hig import HigCombined
+from fplive.descriptors.registry import (
+    PRESETS,
+    TRAINING_SETTINGS,
+    make_descriptor,
+    setting_value,
+    split_spec,
+)
+from fplive.detector.features import rows_name
+from fplive.detector.parameters import (
+    UNTUNED_C,
+)
+from fplive.detector.scorers.examples import CAST, ROTATED, SHRUNKEN_FAKE, VARIED
+from fplive.detector.scorers.heads import Head, VotingHead
+from fplive.detector.scorers.scaling import BlockSettings
+from fplive.errors import SetupError
+
+UNSET = "turns=no:varied=no:casts=no:whiten=no:halves=no:energy=100:weight=100"
+AUTO = "auto"
+
+
+@dataclass(frozen=True)
+class Term:
+    """One descriptor of a SPEC, with its settings for training."""
+
+    descriptor: Descriptor
+    turns: bool  # also learn from turned copies of the training prints
+    varied: bool  # and from copies with mild JPEG or a small contact
+    casts: bool | None  # and from simulated fakes; None lets the data decide
+    whiten: bool  # play down the ways in which live prints differ from each other
+    halves: bool  # also judge each half of the finger
+    energy: int  # percent of each block's variance that PCA keeps; 100 is no PCA
+    weight: int  # percent of the usual variance that it has beside the descriptors it is joined to
+
+    @classmethod
+    def parse(cls, spec: str, banks: Banks) -> "Term":
+        kind, written = split_spec(spec)
+        settings = split_spec(f"{kind.name}:{UNSET}:{PRESETS[kind]}")[1] | written
+
+        def switch(key: str) -> bool:
+            return bool(setting_value(kind.name, key, settings[key], bool))
+
+        term = cls(
+            make_descriptor(kind, settings, banks),
+            turns=switch("turns"),
+            varied=switch("varied"),
+            casts=None if settings["casts"] == AUTO else switch("casts"),
+            whiten=switch("whiten"),
+            halves=switch("halves"),
+            energy=setting_value(kind.name, "energy", settings["energy"], int),
+            weight=setting_value(kind.name, "weight", settings["weight"], int),
+        )
+        if not 50 <= term.energy <= 100:
+            raise SetupError(f"{kind.name}'s energy is a percentage from 50 to 100")
+        if not 1 <= term.weight <= 100:
+            raise SetupError(f"{kind.name}'s weight is a percentage from 1 to 100")
+        return term
+
+    def __str__(self) -> str:
+        """Without the settings that its name alone would give."""
+        name = self.descriptor.name
+        usual = Term.parse(name, self.descriptor.banks)._settings()
+        return ":".join([name, *(each for each in self._settings() if each not in usual)])
+
+    def _settings(self) -> list[str]:
+        words = {True: "yes", False: "no", None: AUTO}
+        values = ((key, getattr(self, key)) for key in TRAINING_SETTINGS)
+        return [
+            *self.descriptor.spec(explicit=True).split(":")[1:],
+            *(f"{key}={value if type(value) is int else words[value]}" for key, value in values),
+        ]
+
+
+@dataclass(frozen=True)
+class HeadRecipe:
+    terms: tuple[Term, ...]
+
+    @property
+    def channel(self) -> Channel:
+        return Channel(tuple(term.descriptor for term in self.terms))
+
+    def head(self, feature: str = rows_name(0)) -> Head:
+        """Not yet fitted."""
+        names: set[str] = set()
+        for term in self.terms:
+            names.update([ROTATED] if term.turns else [], VARIED if term.varied else [])
+            names.update([] if term.casts is False else [CAST, SHRUNKEN_FAKE])
+        blocks = tuple(
+            BlockSettings(length, term.descriptor.is_histogram, term.energy, term.weight)
+            for term in self.terms
+            for length in term.descriptor.blocks
+        )
+        if self.channel.votes:
+            [descriptor] = self.channel.descriptors
+            widths = [descriptor.bins] if isinstance(descriptor, HigCombined) else []
+            return VotingHead(
+                feature,
+                blocks=blocks,
+                c_choices=(UNTUNED_C,),
+                augmentations=frozenset(names),
+                widths=(*widths, descriptor.length),
+            )
+        return Head(
+            feature,
+            blocks=blocks,
+            whiten=any(term.whiten for term in self.terms),
+            augmentations=frozenset(names),
+            attacks_on_trial=CAST in names and not any(term.casts for term in self.terms),
+        )

@@ -63,7 +63,9 @@ def test_processes_write_what_one_thread_does(tmp_path, models, training_set, fo
     count = 70 if form == "four" else 140
     write_list(tmp_path / "t.txt", islice(cycle(paths[1:]), count))
     write_list(tmp_path / "p.txt", islice(cycle(paths), count))
-    arguments = [*FORMS[form], "--details", "c.csv", "--models", models]
+    arguments = [*FORMS[form], "--details", "c.csv"]
+    if form != "match":
+        arguments += ["--models", models]
 
     def outcome(run):
         return run.stderr, {path: path.read_bytes() for path in tmp_path.iterdir()}

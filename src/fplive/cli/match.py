@@ -28,7 +28,6 @@ def configure(parser: Parser) -> None:
         metavar="FILE.csv",
         help="write each pair's paths, score and reason",
     )
-    parser.add_argument("--models", type=Path, metavar="DIR", help="has no effect on matching")
     parser.add_shared("--jobs", "--encoding", "--paths-from")
 
 

@@ -61,6 +61,7 @@ def test_a_bad_image_is_false_and_says_which_and_why(detector, live):
     ]:
         assert (bool(result), result.score) == (False, None)
         assert result.reason.startswith(reason)
+        assert result.failed_side == reason.partition(":")[0]
     assert detector.verify(template, live).liveness == detector.score(live)
     with pytest.raises(TypeError, match="not NoneType"):
         fplive.match(None, live)

@@ -9,6 +9,8 @@ from fplive.io.lists import REMEMBERED, Entry, FolderText, ImageList
 
 if TYPE_CHECKING:
     from fplive.detector.bundle import Card
+    from fplive.matching.results import Match
+    from fplive.verification.result import Verification
 
 MIN_FOREIGN = 3
 FOREIGN_SHARE = 0.1
@@ -20,9 +22,9 @@ class Failures:
         self._causes: Counter[Cause | None] = Counter()
         self._named = set() if named is None else named  # paths, with their reasons
 
-    def add(self, entry: Entry, cause: Cause | None, reason: str) -> None:
+    def add(self, entry: Entry, cause: Cause | None, reason: str, side: str | None = None) -> None:
         self._causes[cause] += 1
-        failure = entry.path, reason.removeprefix("template: ").removeprefix("probe: ")
+        failure = entry.path, reason.removeprefix(f"{side}: ")  # the same in either list
         if failure in self._named:
             return
         if len(self._named) == REMEMBERED:
@@ -65,11 +67,11 @@ class PairFailures:
         named: set[tuple[str, str]] = set()
         self.templates, self.probes = Failures(templates, named), Failures(probes, named)
 
-    def add(self, template: Entry, probe: Entry, cause: Cause | None, reason: str) -> None:
-        if reason.startswith("template: "):
-            self.templates.add(template, cause, reason)
+    def add(self, template: Entry, probe: Entry, result: "Match | Verification") -> None:
+        if result.failed_side == "template":
+            self.templates.add(template, result.cause, result.reason, result.failed_side)
         else:
-            self.probes.add(probe, cause, reason)
+            self.probes.add(probe, result.cause, result.reason, result.failed_side)
 
     def summary(self, total: int) -> str:
         counts = _counts(self.templates._causes + self.probes._causes, total, "pairs compared")

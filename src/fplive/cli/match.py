@@ -46,5 +46,5 @@ def run(options: Namespace) -> None:
                 paths = template.written, probe.written
                 table.add_row(probe.line, *paths, match.score, match.reason)
             if match.cause:
-                failures.add(template, probe, match.cause, match.reason)
+                failures.add(template, probe, match)
     say(failures.summary(total))

@@ -39,6 +39,6 @@ def verify_lists(detector: Detector, paths: list[Path], options: Namespace) -> N
                     *(result.match, result.degree, result.reason),
                 )
             if result.cause:
-                failures.add(template, probe, result.cause, result.reason)
+                failures.add(template, probe, result)
     say(*failures.probes.foreign_warning(total, detector.card))
     say(f"Model: {detector.card}", failures.summary(total))

@@ -1,6 +1,7 @@
 """The public way to match prints. As in scoring, a bad image raises nothing."""
 
 from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
 
 from fplive.arrays import Grey
 from fplive.errors import CannotJudgeError, Cause
@@ -10,6 +11,8 @@ from fplive.matching.comparison import compare
 from fplive.matching.pattern import Minutia, Pattern, read_pattern
 from fplive.ridges.region import Region
 from fplive.runtime.blas import one_blas_thread
+
+Side: TypeAlias = Literal["template", "probe"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +61,7 @@ class Match:
     cause: Cause | None = None
     reason: str = ""  # starts with the image at fault: "template: " or "probe: "
     pairs: tuple[tuple[Minutia, Minutia], ...] = field(default=(), repr=False)
+    failed_side: Side | None = None  # the image that `cause` is about
 
     @property
     def accepted(self) -> bool:
@@ -90,9 +94,9 @@ def match(template: Source | Template, probe: Source | Template) -> Match:
     """
     ours, theirs = make_template(template), make_template(probe)
     if ours.pattern is None:
-        return Match(None, ours.cause, f"template: {ours.reason}")
+        return Match(None, ours.cause, f"template: {ours.reason}", failed_side="template")
     if theirs.pattern is None:
-        return Match(None, theirs.cause, f"probe: {theirs.reason}")
+        return Match(None, theirs.cause, f"probe: {theirs.reason}", failed_side="probe")
     with one_blas_thread():
         found = compare(ours.pattern, theirs.pattern)
     return Match(found.score, pairs=found.pairs)

@@ -1,6 +1,6 @@
 """All that pairs need of one image, from one decoding of it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -35,8 +35,7 @@ class ReadImage:
 
     def matched(self, template: Template) -> Match:
         """Without the paired minutiae, which are bulky."""
-        found = match(template, self.whole)
-        return Match(found.score, found.cause, found.reason)
+        return replace(match(template, self.whole), pairs=())
 
     def verified(self, template: Template, finger: str | None, model: Model) -> Verification:
         matches = ((match(template, each.template), each) for each in self.judged)

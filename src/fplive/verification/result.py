@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fplive.detector.result import Result
 from fplive.errors import Cause
 from fplive.limits import DECISION_POINT, FAILURE
-from fplive.matching.results import Match
+from fplive.matching.results import Match, Side
 
 
 @dataclass(frozen=True)
@@ -23,13 +23,15 @@ class Verification:
     cause: Cause | None = None  # why there is no score
     reason: str = ""  # why it was not accepted
     fake_part: float | None = None  # the score of the part that matches, where that alone is fake
+    failed_side: Side | None = None  # the image that `cause` is about
 
     @classmethod
     def of(cls, liveness: Result, match: Match, part: float | None = None) -> "Verification":
         if liveness.score is None:
-            return cls(liveness, match.score, liveness.cause, f"probe: {liveness.reason}")
+            reason = f"probe: {liveness.reason}"
+            return cls(liveness, match.score, liveness.cause, reason, failed_side="probe")
         if match.score is None:
-            return cls(liveness, None, match.cause, match.reason)
+            return cls(liveness, None, match.cause, match.reason, failed_side=match.failed_side)
         if liveness and part is not None and part < DECISION_POINT:
             return cls(liveness, match.score, None, "the part that matches looks fake", part)
         reasons = []

@@ -5,7 +5,6 @@ import pytest
 
 import fplive
 from fplive.io.images import load_grey
-from fplive.runtime import parallel
 
 
 def test_a_result_is_true_only_for_a_live_print(models, live, fake):
@@ -15,10 +14,8 @@ def test_a_result_is_true_only_for_a_live_print(models, live, fake):
 
 @pytest.mark.parametrize("kind", ["array", "file", "path"])
 def test_a_loop_that_reuses_one_buffer_gets_each_frames_own_result(
-    tmp_path, monkeypatch, models, live, fake, kind
+    tmp_path, models, live, fake, kind
 ):
-    monkeypatch.setattr(parallel, "FIRST_PATIENCE", 0)  # so that it is read ahead at once
-
     def camera():
         pixels, file = np.empty_like(load_grey(live)), io.BytesIO()
         for path in [fake, live] * 20:

@@ -3,7 +3,6 @@ import sqlite3
 import subprocess
 import sys
 import threading
-import time
 
 import joblib
 import numpy as np
@@ -37,33 +36,18 @@ def test_the_callers_thread_reads_the_input():
 
 
 @pytest.mark.parametrize("backend", ["threading", "loky"])
-def test_a_slow_source_gets_each_result_before_its_next_item(backend):
+def test_a_stream_gets_each_result_before_its_next_item(backend):
     events = []
 
     def camera():
         for frame in range(3):
             events.append(f"frame {frame}")
             yield frame
-            time.sleep(0.3)
 
     with joblib.parallel_config(backend=backend):
         for result in parallel.ordered_map(abs, camera(), jobs=2, batch=8, stream=True):
             events.append(f"result {result}")
     assert events == [f"{what} {n}" for n in range(3) for what in ("frame", "result")]
-
-
-def test_a_burst_is_answered_before_the_source_pauses_again():
-    events = []
-
-    def camera():
-        for frame, pause in enumerate([0, 0, 0, 1.2, 0, 0]):
-            time.sleep(pause)
-            events.append(f"frame {frame}")
-            yield frame
-
-    for result in parallel.ordered_map(abs, camera(), jobs=2, batch=8, stream=True):
-        events.append(f"result {result}")
-    assert events == [f"{what} {n}" for n in range(6) for what in ("frame", "result")]
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

@@ -12,8 +12,8 @@ import psutil
 import pytest
 from helpers import COMMAND, liveness, posix_only, write_list
 
-from fplive.runtime import processes
-from fplive.runtime.processes import on_every_core
+from fplive.runtime import parallel, processes
+from fplive.runtime.processes import workers_for
 
 FORMS = {
     "three": [1, "p.txt", "a.txt"],
@@ -27,33 +27,36 @@ def pid(_):
     return os.getpid()
 
 
+def mapped(work, items, lines, jobs, batch=1):
+    with workers_for(lines, jobs) as run:
+        yield from run(work, items, batch)
+
+
+def slow_at_first(item):
+    time.sleep(0.3 if item == 0 else 0)
+    return item
+
+
 def test_only_a_long_list_on_several_jobs_starts_processes():
-    assert set(on_every_core(pid, range(7), 7, jobs=2, batch=1)) == {os.getpid()}
-    assert set(on_every_core(pid, range(99), 99, jobs=1, batch=1)) == {os.getpid()}
-    assert len(set(on_every_core(pid, range(99), 99, jobs=3, batch=1)) - {os.getpid()}) == 3
+    assert set(mapped(pid, range(7), 7, jobs=2)) == {os.getpid()}
+    assert set(mapped(pid, range(600), 600, jobs=1)) == {os.getpid()}
+    assert len(set(mapped(pid, range(600), 600, jobs=3)) - {os.getpid()}) == 3
 
 
-@posix_only
-@pytest.mark.skipif(not processes.FORKS, reason="its work is a local function")
 def test_results_keep_their_order_and_a_slow_one_bounds_the_reading_ahead(monkeypatch):
-    monkeypatch.setattr(processes, "WINDOW", 20)
-    items = iter(range(300))
-
-    def work(item):
-        time.sleep(0.3 if item == 0 else 0)
-        return item
-
-    results = on_every_core(work, items, 300, jobs=2, batch=2)
+    monkeypatch.setattr(parallel, "WINDOW", 20)
+    items = iter(range(600))
+    results = mapped(slow_at_first, items, 600, jobs=2, batch=2)
     assert next(results) == 0
     skipped = next(items)
     assert skipped <= 20
-    assert list(results) == [item for item in range(1, 300) if item != skipped]
+    assert list(results) == [item for item in range(1, 600) if item != skipped]
 
 
 def test_a_workers_error_reaches_the_caller_and_ends_the_workers():
     before = psutil.Process().children()
     with pytest.raises(ValueError, match="invalid literal"):
-        list(on_every_core(int, ["1"] * 99 + ["x"], 100, jobs=2, batch=1))
+        list(mapped(int, ["1"] * 599 + ["x"], 600, jobs=2))
     assert set(psutil.Process().children()) <= set(before)
 
 
@@ -104,7 +107,9 @@ def test_no_thread_runs_before_a_worker_is_forked(tmp_path, live, form):
         write_list(tmp_path / name, [live] * 140)
     command = [sys.executable, "-c", REPORT_THREADS_AND_FORKS, *map(str, FORMS[form]), "--jobs=2"]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert set(run.stdout.split()) == {"fork"}
+    events = run.stdout.split()
+    assert events[:2] == ["fork", "fork"]
+    assert "fork" not in events[2:]
 
 
 @posix_only

@@ -10,13 +10,12 @@ from helpers import BIOMETRIKA, needs_shared
 from PIL import Image
 
 import fplive
+from fplive import limits
 from fplive.detector.pipeline import Pipeline
 from fplive.detector.stages import FindFingers
 from fplive.io import images
 from fplive.io.images import load_grey
-from fplive.runtime import shelf
 from fplive.training.synthetic import synthetic_print
-from fplive.verification import rounds
 
 BLANK = np.full((200, 200), 255, np.uint8)
 
@@ -128,11 +127,11 @@ def test_many_pairs_read_each_image_once_even_past_the_memory_budget(
 ):
     pairs = list(product([live, again, other, fake, "gone.png"], repeat=2))
     np.random.default_rng(0).shuffle(pairs)
-    expected = [detector.verify(*pair) for pair in pairs]
+    expected = [detector.verify(*pair) for pair in pairs] * 3
+    pairs *= 3  # more than are read ahead
     reads, decode = [], images.decode
     monkeypatch.setattr(images, "decode", lambda data: reads.append(data) or decode(data))
-    monkeypatch.setattr(shelf, "SHELF_MEMORY_BYTES", 1)
-    monkeypatch.setattr(rounds, "ROUND", 3)
+    monkeypatch.setattr(limits, "TEMPLATE_MEMORY_BYTES", 1)
     assert list(detector.verify_many(*map(given, zip(*pairs, strict=True)))) == expected
     assert list(Counter(reads).values()) == [1] * 4
 
@@ -144,10 +143,22 @@ def test_a_stream_may_be_endless_and_reuse_its_buffer(monkeypatch, detector, liv
             pixels[:] = load_grey(other if frame % 2 else again)
             yield pixels
 
-    monkeypatch.setattr(rounds, "STREAM_SHELF_BYTES", 1)
-    monkeypatch.setattr(rounds, "ROUND", 4)
+    monkeypatch.setattr(limits, "STREAM_TEMPLATE_BYTES", 1)
     results = detector.verify_many(repeat(fplive.make_template(live)), camera())
     assert [bool(result) for result in islice(results, 10)] == [True, False] * 5
+
+
+def test_a_camera_gets_each_verdict_before_its_next_frame(detector, live, again):
+    verdicts = []
+
+    def camera():
+        for frame in range(3):
+            assert len(verdicts) == frame
+            yield again
+
+    for verdict in detector.verify_many([live] * 3, camera(), jobs=2):
+        verdicts.append(verdict.accepted)
+    assert verdicts == [True] * 3
 
 
 def test_pairs_run_on_joblibs_processes(detector, live, again, other):

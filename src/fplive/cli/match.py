@@ -11,7 +11,6 @@ from fplive.io.output_types import MATCH_COLUMNS, MATCH_DETAILS, MATCH_SCORES
 from fplive.io.outputs import replacing
 from fplive.limits import FAILURE
 from fplive.reports.sheet import CsvWriter
-from fplive.verification.pairs import match_task
 
 
 def configure(parser: Parser) -> None:
@@ -37,7 +36,7 @@ def run(options: Namespace) -> None:
     failures, lines, total = PairFailures(lists.templates, lists.probes), Lines(lists), 0
     with replacing(*outputs) as (scores, *details):
         tables = [CsvWriter(file, MATCH_COLUMNS.split(",")) for file in details]
-        for total, match in enumerate(compare_lines(lists, match_task, options.jobs), 1):
+        for total, match in enumerate(compare_lines(lists, options.jobs), 1):
             score = FAILURE if match.score is None else f"{match.score:.2f}"
             scores.write(f"{score}{os.linesep}".encode())
             if tables or match.cause:

@@ -19,7 +19,7 @@ from fplive.io.outputs import Output, check_outputs, replacing
 from fplive.reports.embeddings import writer_for
 from fplive.reports.sheet import Sheet
 from fplive.runtime.parallel import progress
-from fplive.runtime.processes import on_every_core
+from fplive.runtime.processes import LONG_LIST, workers_for
 from fplive.verification.detector import BATCH, Detector, score_task
 
 FORMS = {
@@ -106,7 +106,9 @@ def _results(
     detector: Detector, images: ImageList, total: int, jobs: int | None
 ) -> Iterator[tuple[Entry, Result]]:
     tasks = ((entry, entry.path, detector.shift(entry.finger)) for entry in images)
-    return on_every_core(partial(score_task, detector.model), tasks, total, jobs, BATCH)
+    batch = BATCH if total >= LONG_LIST else 1  # so that a few images still fill the cores
+    with workers_for(total, jobs) as run:
+        yield from run(partial(score_task, detector.model), tasks, batch)
 
 
 def _parsed(arguments: list[str]) -> tuple[int, list[Path]]:

@@ -2,7 +2,6 @@
 
 import os
 from argparse import Namespace
-from functools import partial
 from pathlib import Path
 
 from fplive.cli.failures import PairFailures
@@ -12,7 +11,6 @@ from fplive.io.output_types import PAIR_COLUMNS, PAIR_DETAILS, SCORES
 from fplive.io.outputs import Output, replacing
 from fplive.reports.sheet import CsvWriter, result_cells
 from fplive.verification.detector import Detector
-from fplive.verification.pairs import verify_task
 
 
 def verify_lists(detector: Detector, paths: list[Path], options: Namespace) -> None:
@@ -23,8 +21,7 @@ def verify_lists(detector: Detector, paths: list[Path], options: Namespace) -> N
     fingers = options.enrolment is not None
     lists = open_pairs(templates, probes, options, *outputs, inputs=detector.files, fingers=fingers)
     failures, lines, total = PairFailures(lists.templates, lists.probes), Lines(lists), 0
-    task = partial(verify_task, detector.model)
-    results = compare_lines(lists, task, options.jobs, detector.model, detector.shift)
+    results = compare_lines(lists, options.jobs, detector.model, detector.shift)
     with replacing(*outputs) as (liveness, integrated, *details):
         tables = [CsvWriter(file, PAIR_COLUMNS.split(",")) for file in details]
         for total, result in enumerate(results, 1):

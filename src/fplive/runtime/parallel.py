@@ -2,24 +2,21 @@
 
 import os
 import sys
-import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from functools import partial
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from fplive.runtime.blas import single_threaded_blas
 
 WINDOW = 4096  # results that may wait behind one slow item
-SLOW_READ = 0.005  # seconds; an item that took longer to come is not kept waiting for company
-FIRST_PATIENCE = 1.0  # seconds for which a new stream is taken to be slow
 JOBLIB_BATCHES = 8  # for each worker, in one round
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Batch: TypeAlias = tuple[list[Item], float | None]
+Map: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any], int], Iterator[Any]]
 
 
 def ordered_map(
@@ -32,92 +29,88 @@ def ordered_map(
 ) -> Iterator[Result]:
     """Like `map`, on `jobs` workers (every core by default) that take `batch` items at a time.
 
-    Only the caller's thread reads `items`. Those of a `stream` may be slow to come.
+    Only the caller's thread reads `items`. The next read of a `stream` may block, so each of its
+    items is answered first, by that thread.
     """
-    jobs, on_threads = _workers(jobs)
-    if on_threads and jobs == 1:
-        limited = single_threaded_blas()
-        for item in items:
-            with limited():
-                result = work(item)
-            yield result
-    elif on_threads:
-        limited = single_threaded_blas()
-        pool = ThreadPoolExecutor(jobs)
-        given = batches_of(items, batch, stream)
-        with closing(_in_order(pool, partial(_each, work), given, jobs, batch)) as batches:
-            while True:
-                with limited():  # only while the caller waits, so that no setting outlives a call
-                    results = next(batches, None)
-                if results is None:
-                    return
-                yield from results
-    else:
+    jobs, on_threads = (1, True) if stream else _workers(jobs)
+    if not on_threads:
         from joblib import Parallel, delayed
 
-        for some, _ in batches_of(items, jobs * batch * JOBLIB_BATCHES, stream):
+        # In rounds, since joblib's own generator runs without bound ahead of one slow item.
+        for some in batches(items, jobs * batch * JOBLIB_BATCHES):
             yield from Parallel(jobs, batch_size=batch)([delayed(work)(item) for item in some])
+        return
+    limited = single_threaded_blas()
+    if jobs == 1:
+        results = ([work(item)] for item in items)
+    else:
+        results = on_threads_in_order(partial(each, work), items, jobs, batch)
+    with closing(results):
+        while True:
+            with limited():  # only while the caller waits, so that no setting outlives a call
+                done = next(results, None)
+            if done is None:
+                return
+            yield from done
 
 
-def _in_order(
-    pool: Executor,
-    run: Callable[[list[Item]], list[Result]],
-    batches: Iterable[Batch[Item]],
-    jobs: int,
-    batch: int,
-) -> Generator[list[Result]]:
-    """Feeds batches to the pool, and shuts it down when the results end or are dropped."""
+def threads(jobs: int | None) -> Map:
+    """A map takes the work, the items and the size of a batch."""
+    return lambda work, items, batch: ordered_map(work, items, jobs, batch)
+
+
+def on_threads_in_order(
+    run: Callable[[list[Item]], list[Result]], items: Iterable[Item], jobs: int, batch: int
+) -> Generator[list[Result], None, None]:
+    """Each batch's results. The threads end when the results do, or are dropped."""
+    pool = ThreadPoolExecutor(jobs)
     pending: deque[Future[list[Result]]] = deque()
     running: set[Future[list[Result]]] = set()
+    failure, interrupted = None, False
+    source = batches(items, batch)
     try:
-        for some, patience in batches:
+        while True:
+            try:
+                some = next(source, None)
+            except Exception as error:  # what was read before it is still answered
+                some, failure = None, error
+            if some is None:
+                break
             pending.append(pool.submit(run, some))
             running.add(pending[-1])
-            running = wait(running, patience).not_done
             if len(running) >= 2 * jobs:
                 running = wait(running, return_when=FIRST_COMPLETED).not_done
             while pending and (pending[0].done() or len(pending) * batch >= WINDOW):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+        if failure:
+            raise failure
     except KeyboardInterrupt:
-        pool.shutdown(wait=False, cancel_futures=True)
+        interrupted = True
         raise
-    except BaseException:
-        pool.shutdown(cancel_futures=True)
-        raise
-    pool.shutdown()
+    finally:
+        pool.shutdown(wait=not interrupted, cancel_futures=True)
 
 
-def batches_of(items: Iterable[Item], size: int, stream: bool) -> Iterator[Batch[Item]]:
-    """Each batch, and the seconds that its results are worth waiting for before the next read.
-
-    A stream's next read may block, so it is served an item at a time: at first, and after each slow
-    read for as long as that read took. A quick stream soon gets whole batches.
-    """
+def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    """If `items` raises, those read before it still come first."""
     some: list[Item] = []
-    patient_until, asked = None, time.monotonic()
     try:
         for item in items:
             some.append(item)
-            now = time.monotonic()
-            if patient_until is None:
-                patient_until = now + FIRST_PATIENCE
-            if now - asked > SLOW_READ:
-                patient_until = max(patient_until, now + (now - asked))
-            patience = max(0, patient_until - now) if stream else 0
-            if patience or len(some) == size:
-                yield some, patience
+            if len(some) == size:
+                yield some
                 some = []
-            asked = time.monotonic()
     except Exception:
-        yield some, None  # what was read before the source failed is still answered
+        if some:
+            yield some
         raise
     if some:
-        yield some, 0
+        yield some
 
 
-def _each(work: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+def each(work: Callable[[Item], Result], items: list[Item]) -> list[Result]:
     return [work(item) for item in items]
 
 

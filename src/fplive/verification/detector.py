@@ -1,7 +1,7 @@
 """The public way to score images."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from functools import partial
 from itertools import repeat
 from pathlib import Path
@@ -11,10 +11,10 @@ from fplive.detector.model import Model
 from fplive.detector.result import Result
 from fplive.detector.store import BundleName, open_bundle
 from fplive.errors import CannotJudgeError
-from fplive.io.images import Source, is_stream, queued_each, require_many
+from fplive.io.images import Source, is_stream, queued, queued_each, require_many
 from fplive.io.sources import require_names
 from fplive.runtime.blas import one_blas_thread
-from fplive.runtime.parallel import ordered_map
+from fplive.runtime.parallel import batches, ordered_map, threads
 from fplive.verification.enrolment import Enrolment
 
 if TYPE_CHECKING:  # a run that only scores does not wait for the matcher to load
@@ -23,6 +23,7 @@ if TYPE_CHECKING:  # a run that only scores does not wait for the matcher to loa
     from fplive.verification.result import Verification
 
 BATCH = 8  # images a task: fewer hand-overs between threads, yet Ctrl-C waits for little
+ROUND = 64  # pairs that `verify_many` reads ahead
 
 Tag = TypeVar("Tag")
 
@@ -94,12 +95,29 @@ class Detector:
         fingers: Iterable[str] | None = None,
     ) -> "Iterator[Verification]":
         """Yields a result for each template and its probe, reading each distinct image once."""
-        from fplive.verification.rounds import verify_in_rounds
+        from fplive.matching.results import Template
+        from fplive.verification.pairs import Image, Pair, compare_pairs
+        from fplive.verification.reading import require_image
 
         require_many(templates)
         require_many(probes)
         require_names(fingers)
-        return verify_in_rounds(self.model, self.shift, templates, probes, fingers, jobs)
+        columns = [each for each in (templates, probes, fingers) if each is not None]
+        lengths = [len(each) for each in columns if isinstance(each, Sized)]
+        if len(set(lengths)) > 1:
+            raise ValueError(f"each probe needs its own template, but the lengths are {lengths}")
+
+        def pair(template: Image, probe: Source, finger: str | None = None) -> Pair:
+            if not isinstance(template, Template):
+                template = queued(template, is_stream(templates))
+            return template, queued(require_image(probe), is_stream(probes)), finger
+
+        pairs = (pair(*row) for row in zip(*columns, strict=True))
+        stream = is_stream(templates) or is_stream(probes)
+        rounds, run = batches(pairs, 1 if stream else ROUND), threads(jobs)
+        return compare_pairs(
+            rounds, run, self.model, self.shift, judge_templates=True, endless=stream
+        )
 
     def shift(self, finger: str | None) -> "Shift":
         """Looked up here, so that a remote worker gets one finger's data and not everyone's."""

@@ -5,127 +5,145 @@ import os
 import pickle
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from types import TracebackType
-from typing import Self, TypeAlias, TypeVar
+from contextlib import closing
+from functools import lru_cache, partial
+from typing import Any, TypeAlias
 
+from fplive import limits
 from fplive.detector.model import Model
+from fplive.errors import SetupError
 from fplive.io.images import Source
-from fplive.matching.results import Match, Template
-from fplive.runtime.shelf import Place, Shelf, no_room, packed
-from fplive.verification.reading import Claims, ReadImage, Shift, read
-from fplive.verification.result import Verification
+from fplive.matching.results import Template
+from fplive.runtime.parallel import Map
+from fplive.verification.reading import Claims, Shift, read
 
 Image: TypeAlias = Source | Template  # a source is a snapshot
-Task: TypeAlias = tuple[int, Image, Claims]
-Stored = TypeVar("Stored")
+Pair: TypeAlias = tuple[Image, Image, str | None]  # a template, a probe and the finger it claims
+ShiftOf: TypeAlias = Callable[[str | None], Shift]
 
+COMPARE_BATCH = 16
+NO_ROOM = "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN"
 TABLES = """
+PRAGMA page_size = 16384;
 PRAGMA journal_mode = OFF;
-CREATE TABLE images (id INTEGER PRIMARY KEY, key BLOB UNIQUE, start INTEGER, length INTEGER);
-CREATE TABLE unread (image INTEGER PRIMARY KEY, path BLOB);
+CREATE TABLE images (id INTEGER PRIMARY KEY, key BLOB UNIQUE);
 CREATE TABLE claims (image INTEGER, finger BLOB, PRIMARY KEY (image, finger)) WITHOUT ROWID;
+CREATE TABLE unread (image INTEGER PRIMARY KEY, source BLOB);
+CREATE TABLE readings (image INTEGER PRIMARY KEY, reading BLOB);
 CREATE TABLE pairs (template INTEGER, probe INTEGER, finger BLOB);
 """
-PLACES = """
-SELECT ours.start, ours.length, theirs.start, theirs.length, finger FROM pairs
-CROSS JOIN images ours ON ours.id = template CROSS JOIN images theirs ON theirs.id = probe
-ORDER BY pairs.rowid
-"""
 
 
-class Pairs:
-    """Note the images and `add` the pairs; `keep` a reading of each `unread` image; `take` them.
+def compare_pairs(
+    rounds: Iterable[Iterable[Pair]],
+    run: Map,
+    model: Model | None = None,
+    shift_of: ShiftOf = lambda _: None,
+    *,
+    judge_templates: bool = False,
+    endless: bool = False,
+    watch: Callable[[Iterable[Any], int, str], Iterable[Any]] = lambda items, *_: items,
+) -> Iterator[Any]:
+    """A `Match` for each pair, or with a model a `Verification`.
 
-    The books are a temporary database, so that the length of a list costs no memory.
+    A round's new images are read, and then its pairs are compared. `judge_templates` saves a
+    second reading where a later round may bring a template back as a probe.
+    """
+    try:
+        with closing(SpillFile()) as spill:
+            for pairs in rounds:
+                for template, probe, finger in pairs:
+                    claim = (finger,) if model else ()
+                    ours = spill.note(template, claim if judge_templates else ())
+                    spill.add_pair(ours, spill.note(probe, claim), finger)
+                readings = run(partial(_read, model), spill.unread(shift_of), 1)
+                spill.keep(watch(readings, spill.count("unread"), "reading"))
+                results = run(partial(_compare, model), spill.pairs(), COMPARE_BATCH)
+                yield from watch(results, spill.count("pairs"), "comparing")
+                spill.end_round(forget=endless and spill.size > limits.STREAM_TEMPLATE_BYTES)
+    except sqlite3.OperationalError as error:
+        if not getattr(error, "sqlite_errorname", "").startswith(NO_ROOM):
+            raise
+        raise SetupError(
+            f"cannot keep the templates in the temporary folder ({error}); "
+            "set TMPDIR to a folder with room"
+        ) from error
+
+
+def _read(model: Model | None, task: tuple[int, bytes, Claims]) -> tuple[int, bytes]:
+    number, image, claims = task
+    return number, pickle.dumps(read(model, pickle.loads(image), claims))
+
+
+def _compare(model: Model | None, task: tuple[bytes, bytes, str | None]) -> Any:
+    template, probe, finger = pickle.loads(task[0]).whole, pickle.loads(task[1]), task[2]
+    return probe.verified(template, finger, model) if model else probe.matched(template)
+
+
+class SpillFile:
+    """The pairs and their images' readings, so that the length of a list costs no memory.
+
+    SQLite keeps it in memory while it is small, then in a file that vanishes even after a kill.
     """
 
     def __init__(self) -> None:
-        self.shelf = Shelf()
-        self._books = sqlite3.connect("", check_same_thread=False)
-        self._books.executescript(TABLES)
-        self._held: dict[int, Image] = {}  # unread images that are not files
+        self._database = sqlite3.connect("", check_same_thread=False)
+        self._database.executescript(TABLES)
+        self._sql = self._database.execute
+        self._sql(f"PRAGMA cache_size = {-limits.TEMPLATE_MEMORY_BYTES // 1024}")
+        self.size = 0  # of the readings, in bytes
 
-    def __enter__(self) -> Self:
-        return self
+    def close(self) -> None:
+        self._database.close()
 
-    def __exit__(self, kind: object, error: object, trace: TracebackType | None) -> None:
-        self._books.close()
-        self.shelf.close()
-        if isinstance(error, sqlite3.OperationalError) and _is_lack_of_room(error):
-            raise no_room(error) from error
+    def count(self, table: str) -> int:
+        return int(self._sql(f"SELECT count(*) FROM {table}").fetchone()[0])
 
-    def note(self, image: Image, fingers: Iterable[str | None] = ()) -> int:
+    def note(self, image: Image, fingers: Iterable[str | None]) -> int:
         """The image's number. Its liveness is judged as each of `fingers`; None is any finger."""
-        run, key = self._books.execute, _key(image)
-        known = run("SELECT id FROM images WHERE key = ?", [key]).fetchone()
-        [number] = known or [run("INSERT INTO images (key) VALUES (?)", [key]).lastrowid]
-        claims = [(number, _stored(finger)) for finger in fingers]
-        claimed = self._books.executemany("INSERT OR IGNORE INTO claims VALUES (?, ?)", claims)
-        if not known or claimed.rowcount > 0:
-            path = None
-            if isinstance(image, str | os.PathLike):
-                path = packed(os.fspath(image))
-            else:
-                self._held[number] = image
-            run("INSERT OR IGNORE INTO unread VALUES (?, ?)", [number, path])
+        key = _key(image)
+        changes = self._sql("INSERT OR IGNORE INTO images (key) VALUES (?)", [key]).rowcount
+        [number] = self._sql("SELECT id FROM images WHERE key = ?", [key]).fetchone()
+        for finger in fingers:
+            claim = number, _stored(finger)
+            changes += self._sql("INSERT OR IGNORE INTO claims VALUES (?, ?)", claim).rowcount
+        if changes:
+            self._sql("INSERT OR IGNORE INTO unread VALUES (?, ?)", [number, pickle.dumps(image)])
         return int(number)
 
-    def add(self, pairs: Iterable[tuple[int, int, str | None]]) -> int:
-        """Each is a template's number, a probe's, and the finger that it claims. Counts them."""
-        rows = ((ours, theirs, _stored(finger)) for ours, theirs, finger in pairs)
-        return self._books.executemany("INSERT INTO pairs VALUES (?, ?, ?)", rows).rowcount
+    def add_pair(self, template: int, probe: int, finger: str | None) -> None:
+        self._sql("INSERT INTO pairs VALUES (?, ?, ?)", [template, probe, _stored(finger)])
 
-    def count_unread(self) -> int:
-        return int(self._books.execute("SELECT count(*) FROM unread").fetchone()[0])
-
-    def unread(self, shift_of: Callable[[str | None], Shift]) -> Iterator[Task]:
-        """Tasks for `read_task`."""
-        run = self._books.execute
-        for number, path in run("SELECT image, path FROM unread"):
-            rows = run("SELECT finger FROM claims WHERE image = ?", [number])
-            claims = {finger: shift_of(finger) for finger in (_finger(row[0]) for row in rows)}
-            yield number, pickle.loads(path) if path else self._held.pop(number), claims
-        run("DELETE FROM unread")
+    def unread(self, shift_of: ShiftOf) -> Iterator[tuple[int, bytes, Claims]]:
+        for number, image in self._sql("SELECT * FROM unread"):
+            rows = self._sql("SELECT finger FROM claims WHERE image = ?", [number])
+            fingers = [_finger(stored) for [stored] in rows]
+            yield number, image, {finger: shift_of(finger) for finger in fingers}
 
     def keep(self, readings: Iterable[tuple[int, bytes]]) -> None:
         for number, reading in readings:
-            place = self.shelf.put(reading)
-            self._books.execute(
-                "UPDATE images SET start = ?, length = ? WHERE id = ?", [*place, number]
-            )
+            self._sql("INSERT OR REPLACE INTO readings VALUES (?, ?)", [number, reading])
+            self.size += len(reading)
 
-    def take(self) -> Iterator[tuple[Place, Place, str | None]]:
-        """Where each pair's readings are on the shelf, in the order of adding."""
-        for row in self._books.execute(PLACES):
-            yield row[0:2], row[2:4], _finger(row[4])
-        self._books.execute("DELETE FROM pairs")
+    def pairs(self) -> Iterator[tuple[bytes, bytes, str | None]]:
+        """With the readings themselves, since a worker may be on another machine."""
 
+        @lru_cache(2 * COMPARE_BATCH)  # a batch carries one object only once
+        def reading(number: int) -> Any:
+            return self._sql("SELECT reading FROM readings WHERE image = ?", [number]).fetchone()[0]
 
-def read_task(model: Model | None, task: Task) -> tuple[int, bytes]:
-    number, image, claims = task
-    return number, packed(read(model, image, claims))
+        for template, probe, finger in self._sql("SELECT * FROM pairs ORDER BY rowid"):
+            yield reading(template), reading(probe), _finger(finger)
 
-
-def match_task(fetch: Callable[[Stored], bytes], pair: tuple[Stored, Stored, object]) -> Match:
-    template, probe = map(partial(_unpacked, fetch), pair[:2])
-    return probe.matched(template.whole)
-
-
-def verify_task(
-    model: Model, fetch: Callable[[Stored], bytes], pair: tuple[Stored, Stored, str | None]
-) -> Verification:
-    template, probe = map(partial(_unpacked, fetch), pair[:2])
-    return probe.verified(template.whole, pair[2], model)
-
-
-def _unpacked(fetch: Callable[[Stored], bytes], stored: Stored) -> ReadImage:
-    reading: ReadImage = pickle.loads(fetch(stored))
-    return reading
+    def end_round(self, forget: bool) -> None:
+        for table in ("pairs", "unread", *(("images", "claims", "readings") if forget else ())):
+            self._sql(f"DELETE FROM {table}")
+        if forget:
+            self.size = 0
 
 
 def _stored(finger: str | None) -> bytes:
-    return b"" if finger is None else packed(finger)
+    return b"" if finger is None else pickle.dumps(finger)
 
 
 def _finger(stored: bytes) -> str | None:
@@ -135,14 +153,10 @@ def _finger(stored: bytes) -> str | None:
 def _key(image: Image) -> bytes:
     """A file that has been written again, as a scanner's latest frame is, is another image."""
     if not isinstance(image, str | os.PathLike):
-        return hashlib.sha256(packed(image)).digest()
+        return hashlib.sha256(pickle.dumps(image)).digest()
     try:
         status = os.stat(image)
         version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
         return ascii((os.path.normcase(os.path.abspath(image)), version)).encode()
     except (OSError, ValueError):  # reading it will say what is wrong
         return ascii(os.fspath(image)).encode()
-
-
-def _is_lack_of_room(error: sqlite3.OperationalError) -> bool:
-    return error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN"))

@@ -183,7 +183,7 @@ def start_up(path: Path, scratch: Path) -> None:
         ),
         imports=lambda: launch([sys.executable, "-c", "import numpy, cv2"]),
     )
-    versus("a run on one image / import numpy, cv2", took["ours"], took["imports"], most=2.5)
+    versus("a run on one image / import numpy, cv2", took["ours"], took["imports"], most=3.5)
 
 
 def main() -> None:

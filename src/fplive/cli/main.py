@@ -1,13 +1,11 @@
 """The entry point: picks the command, and turns failures into exit statuses."""
 
-import gc
 import io
 import os
 import signal
 import sys
 import warnings
 from importlib import import_module
-from types import ModuleType
 from typing import NoReturn
 
 from fplive import __version__
@@ -16,11 +14,9 @@ from fplive.cli.options import Parser, say
 from fplive.errors import SetupError
 from fplive.io.files import PACKAGE
 from fplive.io.outputs import replaced
-from fplive.io.text import warm_up
 
 WRONG_CALL = 2
 INTERRUPTED = 130
-LIST_COMMANDS = ("score", "match")  # quick ones, which always read a list
 
 
 def main() -> int:
@@ -34,11 +30,6 @@ def main() -> int:
         _fail(WRONG_CALL, f"{error.filename or 'cannot finish'}: {error.strerror or error}")
     except KeyboardInterrupt:
         _fail(INTERRUPTED, f"interrupted; {_what_was_written()}")
-    if (split_command(sys.argv[1:])[0] or "score") in LIST_COMMANDS:
-        # Their files are closed, and unloading the libraries takes as long as scoring two images.
-        for stream in filter(None, (sys.stdout, sys.stderr)):
-            stream.flush()
-        os._exit(0)
     return 0
 
 
@@ -84,22 +75,8 @@ def _run(arguments: list[str]) -> None:
     name, arguments = split_command(arguments)
     if FROZEN and name and name not in FROZEN_COMMANDS:
         raise SetupError(f"this executable only scores; `{name}` needs the fplive Python package")
-    command = _load(name or "score")
+    command = import_module(f"fplive.cli.{name or 'score'}")
     parser = Parser(prog=f"liveness {name or ''}".strip(), description=COMMANDS.get(name or ""))
     parser.add_argument("--version", action="version", version=f"fplive {__version__}")
     command.configure(parser)
     command.run(parser.parse_intermixed_args(arguments))
-
-
-def _load(name: str) -> ModuleType:
-    """What is imported lives to the end, so the collector need not go through it, then or later."""
-    gc.disable()
-    try:
-        helper = warm_up() if name in LIST_COMMANDS else None
-        command = import_module(f"fplive.cli.{name}")
-        if helper:
-            helper.join()
-        return command
-    finally:
-        gc.freeze()
-        gc.enable()

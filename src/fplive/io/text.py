@@ -3,7 +3,6 @@
 import codecs
 import io
 import sys
-import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -96,15 +95,6 @@ class TextFile:
             f"{self.path} is not a text file, or not when read as {self.encoding}; name a list "
             "with one image on each line, or set its --encoding"
         )
-
-
-def warm_up() -> threading.Thread:
-    """chardet unpacks its tables on first use, which another core can do while NumPy loads."""
-    import chardet
-
-    thread = threading.Thread(target=chardet.detect, args=[b"fplive"], daemon=True)
-    thread.start()
-    return thread
 
 
 def _bytes_of(path: Path, piped: bytes | None) -> BinaryIO:

@@ -8,16 +8,11 @@ import cv2
 import numpy as np
 
 from fplive.arrays import Array, Grey, Ints, Mask
-from fplive.limits import MEBIBYTE
 
 CELL = 4  # pixels; masks and orientations are kept on a grid of square cells
 CONTEXT = 8  # pixels kept around a mask: the reach of the widest filter, and whole cells
 
 T = TypeVar("T")
-
-# Until it has freed one large block, glibc hands each image's arrays back to the system and faults
-# them in again for the next, which takes up to a third of an image's time (see mallopt(3)).
-np.empty(16 * MEBIBYTE, np.uint8)
 
 
 @dataclass(frozen=True)

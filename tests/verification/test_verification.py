@@ -102,7 +102,8 @@ def test_the_part_that_matches_must_be_live_by_itself(models):
     probes = [drawn(30, True, 440), drawn(30, True, 440)]
     for probe, live in zip(probes, (True, False), strict=True):
         probe[piece] = drawn(31, live, 300)[piece]
-    detector.model = replace(detector.model, checks=(), doubts=())  # they might see the patch
+    alone = (detector.model.classifier,)  # the other scorers might see the patch
+    detector.model = replace(detector.model, scorers=alone)
     genuine, attack = (detector.verify(probe[piece], probe) for probe in probes)
     assert genuine
     assert min(attack.liveness.degree, attack.match) >= 50 > attack.degree

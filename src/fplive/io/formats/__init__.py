@@ -2,7 +2,7 @@
 
 from fplive.arrays import Grey
 from fplive.io.formats import bmp, finger_record, jpeg2000, png, wsq
-from fplive.io.pixels import unreadable
+from fplive.io.pixels import from_opencv, opencv_pixels, unreadable
 
 SUFFIXES = frozenset(
     {".png", ".bmp", ".tif", ".tiff", ".jpg", ".jpeg", ".pgm", ".ppm", ".wsq"}
@@ -24,8 +24,8 @@ def decode(data: bytes) -> Grey:
 def _decode_image(data: bytes) -> Grey:
     if data.startswith(png.MAGIC):
         return png.decode(data, _by_pillow)
-    if data.startswith(bmp.MAGIC) and (grey := bmp.decode_usual(data)) is not None:
-        return grey
+    if bmp.is_usual(data):
+        return from_opencv(opencv_pixels(data))
     if data.startswith(jpeg2000.MAGIC):
         return jpeg2000.decode(data)
     if data.startswith(wsq.MAGIC):

@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 
-import cv2
 import numpy as np
 from PIL import Image, ImageFile
 from PIL.BmpImagePlugin import BmpImageFile
@@ -15,7 +14,7 @@ from PIL.PpmImagePlugin import PpmImageFile
 
 from fplive.arrays import Array, Grey
 from fplive.io.formats import mistaken
-from fplive.io.pixels import check_size, from_opencv, to_grey, unreadable
+from fplive.io.pixels import check_size, from_opencv, opencv_pixels, to_grey, unreadable
 from fplive.io.sources import read_file
 
 OPENERS: dict[bytes | tuple[bytes, ...], Callable[[io.BytesIO], ImageFile.ImageFile]] = {
@@ -42,7 +41,8 @@ def decode(data: bytes) -> Grey:
         return deep
     deep_colour = image.format == "PNG" and image.mode != "I;16" and ";16" in str(image.tile)
     load(image)  # which checks the file
-    return _deep_colour(data) if deep_colour else grey(image)
+    # Of deep colour, Pillow keeps only the high bytes.
+    return from_opencv(opencv_pixels(data)) if deep_colour else grey(image)
 
 
 def _jpeg(image: ImageFile.ImageFile, data: bytes) -> Grey:
@@ -57,14 +57,6 @@ def _jpeg(image: ImageFile.ImageFile, data: bytes) -> Grey:
         if not marker or whole == decoded(before + JPEG_FILLER + marker + after):
             return grey(whole)
     raise unreadable("the JPEG data is truncated or damaged")
-
-
-def _deep_colour(data: bytes) -> Grey:
-    """Pillow keeps only the high bytes."""
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
-    if pixels is None:
-        raise unreadable("the data is truncated or damaged")
-    return from_opencv(pixels)
 
 
 def _deep_netpbm(image: ImageFile.ImageFile, data: bytes) -> Grey | None:

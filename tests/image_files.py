@@ -102,9 +102,7 @@ def every_format(grey):
         "tiff": lambda: saved(grey, "TIFF", "RGB"),
         "lzw tiff": lambda: saved(grey, "TIFF", compression="tiff_lzw"),
         "deep tiff": lambda: tiff(deep),
-        "planar tiff": lambda: tiff(
-            np.moveaxis(deep, 2, 0), photometric="rgb", planarconfig="separate", compression="zlib"
-        ),
+        "deep zipped tiff": lambda: tiff(deep, compression="zlib"),
         "jpeg": lambda: saved(grey, "JPEG"),
         "progressive jpeg": lambda: saved(grey, "JPEG", "RGB", progressive=True),
         "jp2": lambda: saved(grey, "JPEG2000"),

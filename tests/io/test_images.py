@@ -207,6 +207,11 @@ def test_a_bmp_stored_from_the_top():
     assert_is_the_print(data)
 
 
+def test_a_bmp_is_sized_up_before_it_is_decoded():
+    data = saved(GREY, "BMP")
+    refused(data[:18] + (100_000).to_bytes(4, "little") + data[22:], Cause.TOO_LARGE)
+
+
 def test_the_usual_files_need_no_pillow(tmp_path):
     for kind in ("png", "rgb png", "palette png", "bmp", "jp2", "record"):
         (tmp_path / kind).write_bytes(FILES[kind]())
@@ -261,10 +266,9 @@ def test_alpha_has_a_depth_of_its_own_and_is_unused_if_zero(alpha):
     assert_is_the_print(
         png(*GREY.shape[::-1], 16, 4, zlib.compress(unfiltered(pixels.astype(">u2"))))
     )
-    assert_is_the_print(tiff(pixels, photometric="minisblack", extrasamples=["unassalpha"]))
+    assert_is_the_print(tiff(pixels[..., [0, 0, 0, 1]], extrasamples=["unassalpha"]))
 
 
-@pytest.mark.parametrize("planar", [False, True])
 @pytest.mark.parametrize(
     "options",
     [
@@ -276,12 +280,10 @@ def test_alpha_has_a_depth_of_its_own_and_is_unused_if_zero(alpha):
         {"extratags": [(274, "H", 1, 6)]},
     ],
 )
-def test_a_colour_tiff_of_12_bits_in_any_layout(planar, options):
+def test_a_colour_tiff_of_12_bits_in_any_layout(options):
     colour = np.dstack([GREY, GREY[::-1], 255 - GREY])
     expected = load_grey(tiff(colour, **options))
     pixels = colour.astype(np.uint16) << 4
-    if planar:
-        pixels, options = np.moveaxis(pixels, 2, 0), {**options, "planarconfig": "separate"}
     np.testing.assert_array_equal(load_grey(tiff(pixels, photometric="rgb", **options)), expected)
 
 
@@ -292,7 +294,14 @@ def test_a_compressed_big_endian_tiff(kind):
 
 def test_a_tiff_with_premultiplied_alpha():
     pixels = np.dstack([DEEP // 2, 255 - (DEEP - DEEP // 2)]) * 257
-    assert_is_the_print(tiff(pixels, photometric="minisblack", extrasamples=["assocalpha"]))
+    assert_is_the_print(tiff(pixels[..., [0, 0, 0, 1]], extrasamples=["assocalpha"]))
+
+
+def test_16_bit_tiffs_that_the_libraries_misread_are_refused():
+    planes = tiff(np.stack([DEEP] * 3), photometric="rgb", planarconfig="separate")
+    assert "in planes" in refused(planes)
+    alpha = tiff(np.dstack([DEEP] * 2), photometric="minisblack", extrasamples=["unassalpha"])
+    assert "grey with alpha" in refused(alpha)
 
 
 def test_a_tiff_that_cannot_be_decoded_is_still_called_one():

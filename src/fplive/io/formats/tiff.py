@@ -1,31 +1,21 @@
-"""The first page of a TIFF.
-
-Of 16-bit pixels with several samples, Pillow keeps only the high bytes, and OpenCV scrambles
-separate planes and lacks some compressions. Pillow does read 16-bit grey in full, so such samples
-are handed to it under a new directory that calls them grey.
-"""
+"""The first page of a TIFF: by Pillow, or by OpenCV where Pillow would lose bits."""
 
 import io
-import struct
-from collections.abc import Mapping, Sequence
 
-import cv2
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 from PIL.ExifTags import Base as Tag
 from PIL.TiffImagePlugin import ImageFileDirectory_v2, TiffImageFile
 
-from fplive.arrays import Array, Grey
+from fplive.arrays import Grey
 from fplive.io.formats import pillow
-from fplive.io.pixels import check_size, from_opencv, to_grey, unreadable
+from fplive.io.pixels import check_size, from_opencv, opencv_pixels, to_grey, unreadable
 
 WHITE_IS_ZERO, BLACK_IS_ZERO, RGB = 0, 1, 2  # PhotometricInterpretation
 UNSPECIFIED, PREMULTIPLIED = 0, 1  # ExtraSamples
 UNSIGNED = 1  # SampleFormat
 SEPARATE_PLANES = 2  # PlanarConfiguration
-DIFFERENCES = 2  # Predictor
 PACKED_DEPTHS = ({10}, {12}, {14})  # BitsPerSample
-LONG = 4  # a field's type
 # libtiff has already put these big-endian samples in the machine's order; Pillow would swap again.
 NATIVE_ORDER = {"F;32BF": "F;32NF", "I;32BS": "I;32NS", "I;16BS": "I;16NS"}
 DESCRIBED = (Tag.BitsPerSample, Tag.SampleFormat, Tag.PhotometricInterpretation, Tag.Compression)
@@ -36,9 +26,9 @@ def decode(data: bytes) -> Grey:
     check_size(tags[Tag.ImageWidth], tags[Tag.ImageLength])
     try:
         if _has_deep_samples(tags):
-            grey = _deep_samples(data, tags)
+            grey = _deep_colour(data, tags)
         elif set(tags.get(Tag.BitsPerSample, ())) in PACKED_DEPTHS:
-            grey = _packed_samples(data, tags)
+            grey = _packed_samples(data)
         else:
             image = _load(data)
             grey = pillow.grey(image)
@@ -76,12 +66,9 @@ def _load(data: bytes) -> Image.Image:
     return image
 
 
-def _packed_samples(data: bytes, tags: ImageFileDirectory_v2) -> Grey:
+def _packed_samples(data: bytes) -> Grey:
     """Pillow lacks most of these. OpenCV moves them to the top of 16 bits."""
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
-    if pixels is None:
-        raise ValueError("OpenCV cannot decode it")
-    return from_opencv((pixels // 256).astype(np.uint8))
+    return from_opencv((opencv_pixels(data) // 256).astype(np.uint8))
 
 
 def _has_deep_samples(tags: ImageFileDirectory_v2) -> bool:
@@ -93,58 +80,13 @@ def _has_deep_samples(tags: ImageFileDirectory_v2) -> bool:
     )
 
 
-def _deep_samples(data: bytes, tags: ImageFileDirectory_v2) -> Grey:
-    samples = tags[Tag.SamplesPerPixel]
+def _deep_colour(data: bytes, tags: ImageFileDirectory_v2) -> Grey:
+    """Pillow keeps only the high bytes. OpenCV scrambles planes, and drops the alpha of grey."""
+    if tags[Tag.PhotometricInterpretation] != RGB:
+        raise unreadable("a TIFF of 16-bit grey with alpha cannot be decoded; save it as PNG")
     if tags.get(Tag.PlanarConfiguration) == SEPARATE_PLANES:
-        pixels = np.dstack([_plane(data, tags, plane, samples) for plane in range(samples)])
-    else:
-        pixels = _plane(data, tags, 0, 1)
-    colours = 3 if tags[Tag.PhotometricInterpretation] == RGB else 1
-    extra = tags.get(Tag.ExtraSamples, ())[:1]
-    kept = colours if extra == (UNSPECIFIED,) else colours + 1
-    image = Image.fromarray(to_grey(pixels[..., :kept], premultiplied=extra == (PREMULTIPLIED,)))
-    image.getexif()[Tag.Orientation] = tags.get(Tag.Orientation, 1)  # as Pillow does to any TIFF
-    return np.asarray(ImageOps.exif_transpose(image))
-
-
-def _plane(data: bytes, tags: ImageFileDirectory_v2, plane: int, planes: int) -> Array:
-    """(height, width, samples). Interleaved samples are read as a wider grey image."""
-    width, height = tags[Tag.ImageWidth], tags[Tag.ImageLength]
-    samples = tags[Tag.SamplesPerPixel] // planes
-    fields: dict[int, Sequence[int]] = {
-        Tag.ImageWidth: [width * samples],
-        Tag.BitsPerSample: [16],
-        Tag.PhotometricInterpretation: [BLACK_IS_ZERO],
-    }
-    for tag in (Tag.ImageLength, Tag.Compression, Tag.FillOrder, Tag.RowsPerStrip, Tag.TileLength):
-        if tag in tags:
-            fields[tag] = [tags[tag]]
-    for tag in (Tag.StripOffsets, Tag.StripByteCounts, Tag.TileOffsets, Tag.TileByteCounts):
-        if tag in tags:
-            count = len(tags[tag]) // planes
-            fields[tag] = tags[tag][plane * count : (plane + 1) * count]
-    offsets = fields.get(Tag.StripOffsets) or fields[Tag.TileOffsets]
-    lengths = fields.get(Tag.StripByteCounts) or fields.get(Tag.TileByteCounts, ())
-    if max(map(sum, zip(offsets, lengths, strict=False)), default=0) > len(data):
-        raise unreadable("the file is truncated")  # or the new directory would pass for pixels
-    if Tag.TileWidth in tags:
-        fields[Tag.TileWidth] = [tags[Tag.TileWidth] * samples]
-    pixels = np.array(_load(_with_directory(data, fields)), np.uint16).reshape(height, width, -1)
-    if tags.get(Tag.Predictor) == DIFFERENCES and tags.get(Tag.Compression, 1) != 1:
-        run = tags.get(Tag.TileWidth, width)
-        for left in range(0, width, run):
-            pixels[:, left : left + run] = pixels[:, left : left + run].cumsum(1, np.uint16)
-    return pixels
-
-
-def _with_directory(data: bytes, fields: Mapping[int, Sequence[int]]) -> bytes:
-    """The file with a new first directory at its end, so that its offsets still hold."""
-    order = "<" if data.startswith(b"II") else ">"
-    lists, entries = b"", b""
-    for tag, values in sorted(fields.items()):
-        packed = struct.pack(f"{order}{len(values)}I", *values)
-        if len(values) != 1:
-            packed, lists = struct.pack(f"{order}I", len(data) + len(lists)), lists + packed
-        entries += struct.pack(f"{order}HHI", tag, LONG, len(values)) + packed
-    header = data[:2] + struct.pack(f"{order}HI", 42, len(data) + len(lists))
-    return header + data[8:] + lists + struct.pack(f"{order}H", len(fields)) + entries + bytes(4)
+        raise unreadable("a TIFF of 16-bit colour in planes cannot be decoded; save it as PNG")
+    pixels, extra = opencv_pixels(data), tags.get(Tag.ExtraSamples, ())[:1]
+    has_alpha = pixels.shape[2] == 4 and extra != (UNSPECIFIED,)
+    order = [2, 1, 0, 3] if has_alpha else [2, 1, 0]
+    return to_grey(pixels[..., order], premultiplied=extra == (PREMULTIPLIED,))

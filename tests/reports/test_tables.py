@@ -35,9 +35,9 @@ def test_a_csv_has_plain_numbers_and_no_formula():
 
 
 def test_latex_keeps_text_as_text():
-    assert TABLE.latex().decode().splitlines()[3:12] == [
-        r"\caption{set\_1: Errors (\%)}",
-        r"\footnotesize\setlength{\tabcolsep}{0.5em}",
+    lines = TABLE.latex().decode().splitlines()
+    assert lines[3:5] == [r"\caption{set\_1: Errors (\%)}", r"\label{tab:t}"]
+    assert lines[8:15] == [
         r"\begin{tabular}{lrr}",
         r"\hline",
         r"name & =ACE & n \\",
@@ -49,23 +49,25 @@ def test_latex_keeps_text_as_text():
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-@pytest.mark.parametrize("points", [10, 11, 12])
-def test_latex_fits_an_articles_page_and_loses_no_figure(tmp_path, points):
+@pytest.mark.parametrize(("rows", "options"), [(3, "12pt"), (30, "twocolumn"), (400, "10pt")])
+def test_latex_fits_an_articles_page_and_loses_no_figure(tmp_path, rows, options):
     names = "W" * 40, "bsif:window=17:bits=12+lbp:radius=2", "A laboratory of biometrics " * 3, "a"
-    rows = [
+    cells = [
         [n, names[n % 4], *(Estimate(n + at / 100, 10, 100) for at in range(9)), None, names[n % 3]]
-        for n in range(30)
+        for n in range(rows)
     ]
     header = "rank", "entry", *(f"test strict ACE {at}" for at in range(9)), "empty", "problem"
-    latex = Table("t", "Errors", "set", header, rows, 2).latex().decode()
+    latex = Table("t", "Errors", "set", header, cells, 2).latex().decode()
     (tmp_path / "paper.tex").write_text(
-        rf"\documentclass[{points}pt]{{article}}\begin{{document}}{latex}\end{{document}}"
+        rf"\documentclass[{options}]{{article}}\usepackage{{graphicx}}"
+        rf"\begin{{document}}{latex}\end{{document}}"
     )
     command = "pdflatex", "-interaction=nonstopmode", "paper.tex"
     log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
     assert not re.search("Overfull|too large", log)
-    assert all(latex.count(f" {cell.text(2)} ") == 1 for row in rows for cell in row[2:11])
+    assert all(latex.count(f" {cell.text(2)} ") == 1 for row in cells for cell in row[2:11])
     assert "empty" not in latex
+    assert latex.count(r"\begin{table}") == 1
 
 
 def test_a_title_tells_namesakes_apart():

@@ -9,7 +9,7 @@ from typing import TypeAlias
 from fplive import __version__
 from fplive.io.output_types import MAKER, PROVENANCE_COLUMNS
 from fplive.metrics.bootstrap import Estimate
-from fplive.reports.latex import latex_tables
+from fplive.reports.latex import latex_table
 from fplive.reports.names import printable
 from fplive.reports.sheet import CsvWriter
 
@@ -21,7 +21,7 @@ Cell: TypeAlias = Plain | Estimate
 
 @dataclass(frozen=True)
 class Table:
-    name: str  # of its files
+    name: str  # of its files, and its label in LaTeX
     title: str
     data: str  # what was measured on
     header: Sequence[str]
@@ -60,7 +60,7 @@ class Table:
     def latex(self) -> bytes:
         caption = printable(f"{self.data}: {self.title}")
         lines = [f"% Made by {MAKER} {__version__}"]
-        lines += latex_tables(caption, self.text_rows(), self.numeric)
+        lines += latex_table(self.name, caption, self.text_rows(), self.numeric)
         return "".join(f"{line}\n" for line in lines).encode()
 
     def _text(self, cell: Cell) -> str:

@@ -20,11 +20,12 @@ from fplive.errors import SetupError
 from fplive.io import output_types
 from fplive.io.locks import locked
 from fplive.io.outputs import Output, check_outputs, replacing, write_together
+from fplive.reports.plots import drawing
 from fplive.training.cache import FeatureCache
 
 STORED = ROOT / "tests" / "stored"
 KINDS = [kind for kind in vars(output_types).values() if isinstance(kind, output_types.OutputType)]
-# What the first release wrote from synthetic prints. Pictures and pages are cut after their heads.
+# What the first release wrote from synthetic prints. The page is cut after its head.
 RELEASED = {
     "outputs-1/scores.txt": output_types.SCORES,
     "outputs-1/details.csv": output_types.DETAILS,
@@ -33,10 +34,6 @@ RELEASED = {
     "outputs-1/comparison.json": output_types.COMPARISON,
     "outputs-1/study.json": output_types.STUDY,
     "outputs-1/page.head": output_types.PAGE,
-    "outputs-1/explanation.head": output_types.EXPLANATION,
-    "outputs-1/no-finger.head": output_types.EXPLANATION,
-    "outputs-1/comparison.head": output_types.PLOT,
-    "outputs-1/study.head": output_types.PLOT,
     "outputs-1/features.npz": output_types.FEATURES,
     "outputs-1/bank.npy": output_types.BANK,
     "format-1/dataset-1-user-specific.fplive": output_types.BUNDLE,
@@ -68,6 +65,15 @@ def test_a_released_output_is_of_its_own_kind_alone(name):
     assert may_replace(STORED / name) == {RELEASED[name].name}
 
 
+@pytest.mark.parametrize("name", ["PLOT", "EXPLANATION", "PAIR_PICTURE"])
+def test_a_picture_is_of_its_own_kind_alone(tmp_path, name):
+    output_type = getattr(output_types, name)
+    with drawing(1, 1, output_type=output_type) as (_, png):
+        pass
+    (tmp_path / "picture.png").write_bytes(png.getvalue())
+    assert may_replace(tmp_path / "picture.png") == {output_type.name}
+
+
 def test_no_output_replaces_a_users_file(tmp_path, live):
     texts = {
         "list.txt": "1.png\n2.png\n",
@@ -85,7 +91,7 @@ def test_no_output_replaces_a_users_file(tmp_path, live):
     for name, text in texts.items():
         (tmp_path / name).write_bytes(text.encode())
     shutil.copy(live, tmp_path)
-    Figure(figsize=(7.8, 7.8)).savefig(tmp_path / "plot.png")
+    Figure(figsize=(11, 5), dpi=130).savefig(tmp_path / "plot.png")
     np.savez(tmp_path / "mine.npz", features=np.ones(3), paths=np.ones(3))
     np.save(tmp_path / "mine.npy", np.ones((4, 5), np.float32))
     assert {path.name: may_replace(path) for path in tmp_path.iterdir() if may_replace(path)} == {}

@@ -1,13 +1,12 @@
-"""Each kind of output: how an earlier one is told by its content, and whether it is private.
+"""Each type of output: how an earlier one is told by its content, and whether it is private.
 
-A new kind is one line at the end. Its test must also pass what earlier releases wrote.
+A new type is one entry at the end. Its test must also pass what earlier releases wrote.
 """
 
 import json
 import re
 import zipfile
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,7 +16,6 @@ from fplive.limits import MAX_LINE_LENGTH, MEBIBYTE
 
 HEAD_BYTES = 1 << 16
 MAX_RECORD_BYTES = 16 * MEBIBYTE
-PLOT_DPI = 130
 MAKER = "fplive"  # as tables and plots name their origin
 PROVENANCE_COLUMNS = ("data", "made by")  # the last of every table's CSV
 
@@ -48,9 +46,9 @@ class OutputType:
                 return False
 
 
-def starting(pattern: bytes) -> Test:
-    """The file's first 64 KiB start with a match, in which a dot is any byte."""
-    return lambda file: bool(re.match(pattern, file.read(HEAD_BYTES), re.DOTALL))
+def starting(pattern: bytes, within: int = HEAD_BYTES) -> Test:
+    """The file starts with a match, in which a dot is any byte."""
+    return lambda file: bool(re.match(pattern, file.read(within), re.DOTALL))
 
 
 def every_line(pattern: bytes) -> Test:
@@ -71,11 +69,11 @@ def csv_headed(columns: str) -> Test:
     return starting(re.escape(columns.encode("utf-8-sig")) + rb"\r?\n")
 
 
-def json_with(*keys: str) -> Test:
-    """An object that has these keys, or a list or an object of such objects."""
+def json_with(*forms: set[str]) -> Test:
+    """An object that has one of these sets of keys, or a list or an object of such objects."""
 
     def has_keys(record: object) -> bool:
-        return isinstance(record, dict) and record.keys() >= set(keys)
+        return isinstance(record, dict) and any(record.keys() >= keys for keys in forms)
 
     def test(file: IO[bytes]) -> bool:
         whole = json.loads(file.read(MAX_RECORD_BYTES))
@@ -85,27 +83,9 @@ def json_with(*keys: str) -> Test:
     return test
 
 
-def either(*kinds: Test) -> Test:
-    def passes(test: Test, file: IO[bytes]) -> bool:
-        file.seek(0)
-        with suppress(Exception):  # as in `OutputType.recognises`
-            return test(file)
-        return False
-
-    return lambda file: any(passes(test, file) for test in kinds)
-
-
 def exactly(content: bytes) -> Test:
     """For an output that cannot be told from a user's own file in any other way."""
     return lambda file: file.read(len(content) + 1) == content
-
-
-def pdf_by(creator: str) -> Test:
-    def test(file: IO[bytes]) -> bool:
-        whole = file.read(MAX_RECORD_BYTES)
-        return whole.startswith(b"%PDF") and f"/Creator ({creator})".encode() in whole
-
-    return test
 
 
 def npz_of(*arrays: str) -> Test:
@@ -119,24 +99,25 @@ def archive_of(kind: str) -> Test:
     return starting(rb'PK\x03\x04.{26}header\.json\{\s*"kind": "%b"' % kind.encode())
 
 
-def drawn(*widths: float, height: float | None = None) -> Test:
-    """A PNG by Matplotlib, at our resolution and at one of these sizes in inches."""
+def signature(name: str) -> str:
+    """What our pictures of this type name as their software."""
+    return f"{MAKER}: {name}"
 
-    def test(file: IO[bytes]) -> bool:
-        from PIL.PngImagePlugin import PngImageFile
 
-        png = PngImageFile(file)
-        return (
-            png.info["Software"].startswith("Matplotlib")
-            and round(png.info["dpi"][0]) == PLOT_DPI
-            and png.width in [int(PLOT_DPI * width) for width in widths]
-            and (height is None or png.height == int(PLOT_DPI * height))
-        )
-
-    return test
+def picture(name: str, endings: tuple[str, ...] = PNG, *, private: bool = False) -> OutputType:
+    """Known by its metadata."""
+    patterns = {
+        ".png": rb"\x89PNG.{,200}tEXtSoftware\x00" + re.escape(signature(name).encode()),
+        ".pdf": rb"%%PDF.*/Creator \(%b\)" % MAKER.encode(),
+        ".svg": rb"<\?xml.{,%d}<dc:title>%b</dc:title>" % (HEAD_BYTES, MAKER.encode()),
+    }
+    test = starting(b"|".join(patterns[ending] for ending in endings), within=MAX_RECORD_BYTES)
+    return OutputType(name, test, endings, private)
 
 
 RESULT_COLUMNS = "degree,score,margin,reason"
+MATCH_COLUMNS = "line,template,probe,match,reason"
+PAIR_COLUMNS = f"line,template,probe,{RESULT_COLUMNS},match,integrated,integrated_reason"
 
 SCORES = OutputType("file of scores", degrees, COLUMN)
 DETAILS = OutputType("--details sheet of scoring", csv_headed(f"line,path,{RESULT_COLUMNS}"), CSV)
@@ -147,32 +128,26 @@ LABELLED_DETAILS = OutputType(
 )
 EVALUATION = OutputType(
     "JSON of `evaluate`",
-    either(
-        json_with("model", "data", "live_images", "fake_images"),
-        json_with("sensors", "average", "cross_sensor"),
+    json_with(
+        {"model", "data", "live_images", "fake_images"}, {"sensors", "average", "cross_sensor"}
     ),
     JSON,
 )
 COMPARISON = OutputType(
-    "JSON of `compare`", json_with("descriptor", "whole_frame", "cross_validated"), JSON
+    "JSON of `compare`", json_with({"descriptor", "whole_frame", "cross_validated"}), JSON
 )
-RANKING = OutputType("JSON of `rank`", json_with("data", "datasets", "entries", "verdict"), JSON)
-STUDY = OutputType("JSON of `study`", json_with("fingers", "error", "neighbours", "eer"), JSON)
+RANKING = OutputType("JSON of `rank`", json_with({"data", "datasets", "entries", "verdict"}), JSON)
+STUDY = OutputType("JSON of `study`", json_with({"fingers", "error", "neighbours", "eer"}), JSON)
 PAGE = OutputType(
     "page of `evaluate`", starting(rb"<!doctype html>.*<title>Liveness evaluation: "), HTML
 )
 PAGE_WITH_PRINTS = OutputType(PAGE.name, PAGE.test, HTML, private=True)
-EXPLANATION = OutputType("picture of `explain`", drawn(6, 9.5, height=6), PNG, private=True)
 RANKING_PAGE = OutputType(
     "page of `rank`", starting(rb"<!doctype html>.*<title>Liveness ranking: "), HTML
 )
-PLOT = OutputType(
-    "plot",
-    either(
-        drawn(11, 14), pdf_by(MAKER), starting(rb"<\?xml.*<dc:title>%b</dc:title>" % MAKER.encode())
-    ),
-    (".png", ".pdf", ".svg"),
-)
+PLOT = picture("plot", (".png", ".pdf", ".svg"))
+EXPLANATION = picture("picture of `explain`", private=True)
+PAIR_PICTURE = picture("picture of a pair", private=True)
 CSV_TABLE = OutputType(
     "table", starting(rb"\xef\xbb\xbf[^\n]*,%b\r\n" % ",".join(PROVENANCE_COLUMNS).encode()), CSV
 )
@@ -188,12 +163,9 @@ BANK = OutputType(
 BUNDLE = OutputType("bundle", archive_of("bundle"), (".fplive", ".zip"))
 ENROLMENT = OutputType("enrolment", archive_of("enrolment"), (".enrolment", ".zip"), private=True)
 
-MATCH_COLUMNS = "line,template,probe,match,reason"
-PAIR_COLUMNS = f"line,template,probe,{RESULT_COLUMNS},match,integrated,integrated_reason"
 
 MATCH_SCORES = OutputType("file of match scores", every_line(rb"-1000|\d{1,3}\.\d\d"), COLUMN)
 MATCH_DETAILS = OutputType("--details sheet of `match`", csv_headed(MATCH_COLUMNS), CSV)
 PAIR_DETAILS = OutputType(
     "--details sheet of the five-argument form", csv_headed(PAIR_COLUMNS), CSV
 )
-PAIR_PICTURE = OutputType("picture of a pair", drawn(10), PNG, private=True)

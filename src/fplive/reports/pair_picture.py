@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import ConnectionPatch
 
 from fplive.arrays import Grey
+from fplive.io.output_types import PAIR_PICTURE
 from fplive.matching.comparison import Comparison
 from fplive.matching.pattern import Minutia, Pattern
 from fplive.reports.plots import drawing
@@ -20,7 +21,8 @@ def pair_picture(
 ) -> bytes:
     """A PNG. `match` is `compare(template, probe)`, and each template is its image's."""
     tallest = max(image.shape[0] / image.shape[1] for image in (template_image, probe_image))
-    with drawing(10, 1.3 + 4.9 * min(tallest, 1.5)) as (figure, png):
+    height = 1.3 + 4.9 * min(tallest, 1.5)
+    with drawing(10, height, output_type=PAIR_PICTURE) as (figure, png):
         verdict = "the same finger" if match.accepted else "no match"
         figure.suptitle(f"Match score {match.score:.2f}: {verdict}")
         left, right = figure.subplots(1, 2)

@@ -5,6 +5,7 @@ import textwrap
 from matplotlib.colors import LinearSegmentedColormap
 
 from fplive.analysis.explanation import Explanation
+from fplive.io.output_types import EXPLANATION
 from fplive.reports.plots import FAKE_COLOUR, LIVE_COLOUR, drawing
 
 VERDICT_COLOURS = LinearSegmentedColormap.from_list("verdict", [FAKE_COLOUR, "white", LIVE_COLOUR])
@@ -20,7 +21,7 @@ def headline(explanation: Explanation) -> str:
 
 def explanation_picture(explanation: Explanation) -> bytes:
     judged = explanation.local_scores is not None
-    with drawing(9.5 if judged else 6, 6) as (figure, png):
+    with drawing(9.5 if judged else 6, 6, output_type=EXPLANATION) as (figure, png):
         figure.suptitle(textwrap.fill(headline(explanation), 60))
         panels = figure.subplots(1, 2 if judged else 1, squeeze=False)[0]
         for axes in panels:

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fplive.arrays import Floats
-from fplive.io.output_types import MAKER, PLOT_DPI
+from fplive.io.output_types import MAKER, PLOT, OutputType, signature
 from fplive.limits import DECISION_POINT
 from fplive.metrics.curves import Curve
 from fplive.metrics.verification import GENUINE, IMPOSTOR
@@ -21,6 +21,7 @@ from fplive.reports.names import printable
 LIVE_COLOUR, FAKE_COLOUR = "#1f6fb2", "#d1600f"  # apart for colour-blind readers too
 COLOURS = {"live": LIVE_COLOUR, GENUINE: LIVE_COLOUR, IMPOSTOR: "#6b7480"}  # the rest are fakes
 WIDTH = 11  # inches
+DPI = 130
 DET_TICKS = (0.1, 0.5, 2, 5, 10, 20, 40, 60)
 STYLE = {
     "text.parse_math": False,  # a folder's name may hold a dollar sign
@@ -34,27 +35,27 @@ STYLE = {
     "svg.fonttype": "none",  # the viewer has fonts for names in any script
     "svg.hashsalt": MAKER,
 }
-# Without a date, the same results give the same file.
-METADATA: dict[str, dict[str, str | None]] = {
-    "png": {},
-    "pdf": {"Creator": MAKER, "CreationDate": None},
-    "svg": {"Creator": MAKER, "Date": None},
-}
 
 
 @contextmanager
 def drawing(
-    width: float, height: float, image_format: str = "png"
+    width: float, height: float, image_format: str = "png", output_type: OutputType = PLOT
 ) -> Iterator[tuple[Figure, io.BytesIO]]:
     """A figure of this size in inches, and the buffer that holds its file after the block."""
     picture = io.BytesIO()
+    # Without a date, the same results give the same file.
+    metadata: dict[str, dict[str, str | None]] = {
+        "png": {"Software": signature(output_type.name)},
+        "pdf": {"Creator": MAKER, "CreationDate": None},
+        "svg": {"Creator": MAKER, "Date": None},
+    }
     with mpl.rc_context(), warnings.catch_warnings():
-        mpl.rcdefaults()  # a user's settings would change the size, by which we know our own files
+        mpl.rcdefaults()  # a user's settings could spoil the layout, or flip a print
         mpl.rcParams.update(STYLE)  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=(width, height), dpi=PLOT_DPI, layout="constrained")
+        figure = Figure(figsize=(width, height), dpi=DPI, layout="constrained")
         yield figure, picture
-        figure.savefig(picture, format=image_format, metadata=METADATA[image_format])
+        figure.savefig(picture, format=image_format, metadata=metadata[image_format])
 
 
 def draw_roc(axes: Axes, curves: Mapping[str, Curve], title: str, showing: float = 0) -> None:

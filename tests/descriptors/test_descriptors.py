@@ -25,6 +25,7 @@ from fplive.training.trainer import train
 
 SPECS = [*DESCRIPTORS, "lpq:window=7:decorrelate=no", "steered:valleys=no:strengths=no"]
 FUSIONS = ["lbp+lpq", "lbp++lpq", "lbp+hig-blocks++hig-extended"]
+TONE_BLIND = ["bsif", "msbsif", "lbp", "lpq", "hig-blocks", "mslbp1", "mslbp2", "resnet:log=no"]
 SEEDS = range(3)
 NEED_WINDOWS = ("quality", "pmbf")
 BANKS = Banks()
@@ -39,6 +40,12 @@ def describe(spec, image, whole=False):
 
 def distance(first, second):
     return np.abs(first.mean(axis=0) - second.mean(axis=0)).sum() / first.mean(axis=0).sum()
+
+
+@pytest.mark.parametrize("name", DESCRIPTORS)
+def test_a_bare_name_means_the_same_in_extraction_and_training(name):
+    [trained] = Recipe.parse(name, banks=BANKS).heads[0].channel.descriptors
+    assert parse_descriptor(name, BANKS) == trained
 
 
 @pytest.mark.parametrize("spec", SPECS)
@@ -71,7 +78,7 @@ class TestContract:
             rows = describe(spec, flat, whole=True)
             assert np.isfinite(rows).all()
             if parse_descriptor(spec, BANKS).is_histogram:
-                assert np.count_nonzero(rows) <= 11  # a single bin of each histogram
+                assert np.count_nonzero(rows) <= 22  # one bin a histogram, of which steered has 22
 
     @pytest.mark.parametrize("side", [0, 1, 5])
     def test_a_tiny_mask_gives_finite_rows_or_a_reason(self, spec, side):
@@ -116,18 +123,14 @@ def test_a_round_trip_through_a_bundle(tmp_path, spec, test_set, cache):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize(
-    "spec", ["bsif", "msbsif", "lbp", "lpq", "steered", "hig-blocks", "mslbp1", "mslbp2", "resnet"]
-)
+@pytest.mark.parametrize("spec", [*TONE_BLIND, "steered:log=no"])
 def test_brightness_does_not_matter(spec, seed):
     image = synthetic_print(seed, 1, True)
     assert distance(describe(spec, image + 20, True), describe(spec, image, True)) < 1e-3
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize(
-    "spec", ["bsif", "msbsif", "lbp", "lpq", "rilpq", "hig-blocks", "mslbp1", "mslbp2", "resnet"]
-)
+@pytest.mark.parametrize("spec", [*TONE_BLIND, "rilpq"])
 def test_contrast_does_not_matter(spec, seed):
     faint = synthetic_print(seed, 1, True) // 2
     assert distance(describe(spec, faint * 2, True), describe(spec, faint, True)) < 1e-3
@@ -143,14 +146,15 @@ def test_quarter_turns_do_not_matter(spec, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_steered_features_follow_the_finger_through_mirrors_shifts_and_any_turn(seed):
+def test_plain_steered_features_follow_the_finger_through_mirrors_shifts_and_any_turn(seed):
+    spec = "steered:scales=1:log=no"
     image = np.pad(synthetic_print(seed, 1, True), 24, constant_values=200)
-    plain = describe("steered", image)
+    plain = describe(spec, image)
     for moved in (image[::-1], image.T, np.roll(image, (8, -12), (0, 1))):
-        assert distance(describe("steered", moved.copy()), plain) < 0.005
+        assert distance(describe(spec, moved.copy()), plain) < 0.005
     turned = warped(image, np.random.default_rng(seed).uniform(20, 70))
-    other_class = describe("steered", synthetic_print(seed, 1, False))
-    assert distance(describe("steered", turned), plain) < distance(other_class, plain) / 3
+    other_class = describe(spec, synthetic_print(seed, 1, False))
+    assert distance(describe(spec, turned), plain) < distance(other_class, plain) / 3
 
 
 @pytest.mark.parametrize("degrees", [0, 30, 77, 135])

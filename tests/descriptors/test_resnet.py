@@ -33,7 +33,7 @@ def weights(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def resnet(weights):
-    return Resnet(Banks(weights))
+    return Resnet(Banks(weights), log=False)
 
 
 @pytest.fixture
@@ -54,7 +54,7 @@ def test_random_weights_give_pytorchs_features_in_batches_of_any_size(resnet, mo
 
 
 def test_the_published_weights_give_pytorchs_features_and_bring_their_licence():
-    published = Resnet(Banks())
+    published = Resnet(Banks(), log=False)
     try:
         notice = published.filters[NOTICE].tobytes().decode()
     except SetupError as error:
@@ -130,7 +130,7 @@ def test_a_bundle_scores_without_the_file_or_its_libraries(tmp_path, weights, te
 
 def test_a_folder_or_a_file_of_any_name_needs_no_hub(tmp_path, weights, no_hub):
     for place in (weights.parent, shutil.copy(weights, tmp_path / "download (1)")):
-        assert agrees_with_pytorch(Resnet(Banks(place)), "random")
+        assert agrees_with_pytorch(Resnet(Banks(place), log=False), "random")
 
 
 def test_with_neither_hub_nor_file_it_says_what_to_install(no_hub):

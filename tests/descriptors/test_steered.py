@@ -55,7 +55,7 @@ def slow_steered(region):
 def test_it_equals_its_slow_twin(seed):
     finger = find_finger(synthetic_print(seed, 1, bool(seed), (101, 98)))
     np.testing.assert_allclose(
-        Steered(Banks()).describe(finger)[0], slow_steered(finger), atol=1e-9
+        Steered(Banks(), scales=1, log=False).describe(finger)[0], slow_steered(finger), atol=1e-9
     )
 
 
@@ -63,9 +63,9 @@ def distance(first, second):
     return np.abs(first - second).sum()
 
 
-def described(image, scale=1, **settings):
+def described(image, scale=1, scales=1, log=False):
     [finger] = FindFingers(scale=scale).apply(Print(image))
-    return Steered(Banks(), **settings).describe(finger.region)[0]
+    return Steered(Banks(), scales=scales, log=log).describe(finger.region)[0]
 
 
 @pytest.mark.parametrize("gamma", [0.5, 1.6])

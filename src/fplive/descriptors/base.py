@@ -22,8 +22,7 @@ WHOLE_AND_HALVES = np.vstack([np.ones(SECTORS, np.float32), HALVES])
 class Descriptor(ABC):
     """Turns a region into rows of features. A subclass's fields are its SPEC parameters.
 
-    A parameter's default never changes, and a new one's default gives the old features: stored
-    files that do not name it rely on that.
+    A new parameter's default gives the old features: stored files that do not name it rely on that.
     """
 
     name: ClassVar[str]

@@ -19,9 +19,9 @@ from fplive.descriptors.steered import Steered
 from fplive.descriptors.wld import Wld
 from fplive.errors import SetupError
 
-# Each with the settings that training gives it, unless its SPEC says otherwise.
+# Each with its usual `TRAINING_SETTINGS`, which a SPEC may override.
 PRESETS: dict[type[Descriptor], str] = {
-    Steered: "scales=2:log=yes:turns=yes:varied=yes:casts=auto:whiten=yes:halves=yes",
+    Steered: "turns=yes:varied=yes:casts=auto:whiten=yes:halves=yes",
     Bsif: "",
     MultiScaleBsif: "energy=99",
     Lbp: "",
@@ -36,7 +36,7 @@ PRESETS: dict[type[Descriptor], str] = {
     Mslbp2: "",
     Quality: "",
     Pmbf: "",
-    Resnet: "log=yes:turns=yes:varied=yes:casts=auto:whiten=yes:halves=yes:weight=10",
+    Resnet: "turns=yes:varied=yes:casts=auto:whiten=yes:halves=yes:weight=10",
 }
 DESCRIPTORS = {kind.name: kind for kind in PRESETS}
 DEFAULT_SPEC = Steered.name

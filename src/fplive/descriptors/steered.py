@@ -83,8 +83,8 @@ class Steered(Descriptor):
 
     valleys: bool = True  # count ridges and valleys apart
     strengths: bool = True  # add histograms of the responses' strength
-    scales: int = 1  # the image, then the image halved, and so on
-    log: bool = False  # read the greys' logarithm, so that the tone curve does not matter
+    scales: int = 2  # the image, then the image halved, and so on
+    log: bool = True  # read the greys' logarithm, so that the tone curve does not matter
 
     def __post_init__(self) -> None:
         self.require(1 <= self.scales <= MOST_SCALES, f"scales is from 1 to {MOST_SCALES}")

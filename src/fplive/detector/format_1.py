@@ -27,6 +27,8 @@ SETTINGS = {
     "hig-combined": f"{_HIG}:size=16:count=100",
     "hig-minutiae": f"{_HIG}:radius=16",
 }
+# Settings that came later, with the values that give format 1's features.
+IMPLIED = {"steered": {"scales": 1, "log": False}}
 TRAITS = ["area", "periodicity", "coherence", "straightness", "period"]
 ALTERATIONS = ["inverted", "blurred", "compressed", "shrunk"]
 # The live-skin check becomes a doubt that lowers no degree until the check's own limit is passed.
@@ -113,7 +115,7 @@ def _describe(output: str, spec: str, whole_frame: bool) -> Json:
     descriptors = []
     for name, settings in map(_settings, spec.split(JOIN_FEATURES)):
         own = {key: _value(text) for key, text in settings.items() if key not in TRAINING_SETTINGS}
-        descriptors.append({"name": name, **own})
+        descriptors.append({"name": name, **IMPLIED.get(name, {}), **own})
     channel = {"name": "channel", "descriptors": descriptors}
     return {"name": "describe", "output": output, "channel": channel, "whole_frame": whole_frame}
 

@@ -24,7 +24,7 @@ class Resnet(Descriptor):
     name = "resnet"
     is_histogram = False
 
-    log: bool = False  # read the greys' logarithm, so that the tone curve does not matter
+    log: bool = True  # read the greys' logarithm, so that the tone curve does not matter
 
     @property
     def length(self) -> int:

@@ -103,6 +103,9 @@ def every_format(grey):
         "lzw tiff": lambda: saved(grey, "TIFF", compression="tiff_lzw"),
         "deep tiff": lambda: tiff(deep),
         "deep zipped tiff": lambda: tiff(deep, compression="zlib"),
+        "planar tiff": lambda: tiff(
+            np.moveaxis(deep, 2, 0), photometric="rgb", planarconfig="separate", compression="zlib"
+        ),
         "jpeg": lambda: saved(grey, "JPEG"),
         "progressive jpeg": lambda: saved(grey, "JPEG", "RGB", progressive=True),
         "jp2": lambda: saved(grey, "JPEG2000"),

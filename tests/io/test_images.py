@@ -298,8 +298,9 @@ def test_a_tiff_with_premultiplied_alpha():
 
 
 def test_16_bit_tiffs_that_the_libraries_misread_are_refused():
-    planes = tiff(np.stack([DEEP] * 3), photometric="rgb", planarconfig="separate")
-    assert "in planes" in refused(planes)
+    for pixels, compression in ((DEEP * 257, None), (DEEP << 4, "zlib")):
+        options = {"photometric": "rgb", "planarconfig": "separate", "compression": compression}
+        assert "in planes" in refused(tiff(np.stack([pixels] * 3), **options))
     alpha = tiff(np.dstack([DEEP] * 2), photometric="minisblack", extrasamples=["unassalpha"])
     assert "grey with alpha" in refused(alpha)
 

@@ -47,7 +47,7 @@ def to_grey(pixels: Array, depth: int | None = None, *, premultiplied: bool = Fa
     if pixels.shape[2] % 2:
         return luma(_eight_bits(pixels, depth))
     colour, alpha = _eight_bits(pixels[..., :-1], depth), _eight_bits(pixels[..., -1:], depth)
-    unused = _are_few(alpha > 0)  # many programs leave the fourth byte of a pixel at zero
+    unused = are_few(alpha > 0)  # many programs leave the fourth byte of a pixel at zero
     if unused or alpha.min() == 255:
         return luma(colour)
     ink = colour if premultiplied else (colour.astype(np.uint16) * alpha + 127) // 255
@@ -81,7 +81,7 @@ def luma(colour: Array) -> Grey:
     return np.asarray((weighted + (1 << 15)) >> 16, np.uint8)
 
 
-def _are_few(marked: Mask) -> bool:
+def are_few(marked: Mask) -> bool:
     """No more than a faulty row and column of the sensor would give."""
     height, width, channels = marked.shape
     return bool(np.count_nonzero(marked) <= (height + width) * channels)
@@ -108,8 +108,8 @@ def _white(values: Array, stated: int | None, *, floats: bool) -> int:
     for depth in _likely_depths(values, stated, floats=floats):
         white = (1 << depth) - 1
         slack = OVERSHOOT * white if floats else 1
-        if _are_few(values > white + slack):
-            if _are_few(np.isnan(values) | (values < -slack)):
+        if are_few(values > white + slack):
+            if are_few(np.isnan(values) | (values < -slack)):
                 return white
             break
     raise unreadable("its values are not grey levels")
@@ -129,6 +129,6 @@ def _likely_depths(values: Array, stated: int | None, *, floats: bool) -> Iterat
 
 def _mend(levels: Array, strays: Mask) -> Array:
     """A few values out of range are faults, and take their neighbours'. Many are saturation."""
-    if strays.any() and _are_few(strays):
+    if strays.any() and are_few(strays):
         levels[strays] = np.atleast_3d(cv2.medianBlur(levels, 3))[strays]
     return levels

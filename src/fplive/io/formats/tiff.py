@@ -9,11 +9,12 @@ from PIL.TiffImagePlugin import ImageFileDirectory_v2, TiffImageFile
 
 from fplive.arrays import Grey
 from fplive.io.formats import pillow
-from fplive.io.pixels import check_size, from_opencv, opencv_pixels, to_grey, unreadable
+from fplive.io.pixels import are_few, check_size, from_opencv, opencv_pixels, to_grey, unreadable
 
 WHITE_IS_ZERO, BLACK_IS_ZERO, RGB = 0, 1, 2  # PhotometricInterpretation
 UNSPECIFIED, PREMULTIPLIED = 0, 1  # ExtraSamples
 UNSIGNED = 1  # SampleFormat
+UNCOMPRESSED, LZMA, ZSTD = 1, 34925, 50000  # Compression
 SEPARATE_PLANES = 2  # PlanarConfiguration
 PACKED_DEPTHS = ({10}, {12}, {14})  # BitsPerSample
 # libtiff has already put these big-endian samples in the machine's order; Pillow would swap again.
@@ -81,12 +82,25 @@ def _has_deep_samples(tags: ImageFileDirectory_v2) -> bool:
 
 
 def _deep_colour(data: bytes, tags: ImageFileDirectory_v2) -> Grey:
-    """Pillow keeps only the high bytes. OpenCV scrambles planes, and drops the alpha of grey."""
+    """OpenCV keeps all 16 bits, but scrambles planes, drops grey's alpha and lacks two codecs."""
     if tags[Tag.PhotometricInterpretation] != RGB:
         raise unreadable("a TIFF of 16-bit grey with alpha cannot be decoded; save it as PNG")
-    if tags.get(Tag.PlanarConfiguration) == SEPARATE_PLANES:
-        raise unreadable("a TIFF of 16-bit colour in planes cannot be decoded; save it as PNG")
+    in_planes = tags.get(Tag.PlanarConfiguration) == SEPARATE_PLANES
+    if in_planes or tags.get(Tag.Compression) in (LZMA, ZSTD):
+        return _high_bytes(data, tags)
     pixels, extra = opencv_pixels(data), tags.get(Tag.ExtraSamples, ())[:1]
     has_alpha = pixels.shape[2] == 4 and extra != (UNSPECIFIED,)
     order = [2, 1, 0, 3] if has_alpha else [2, 1, 0]
     return to_grey(pixels[..., order], premultiplied=extra == (PREMULTIPLIED,))
+
+
+def _high_bytes(data: bytes, tags: ImageFileDirectory_v2) -> Grey:
+    """All that Pillow keeps: enough if the top bit is in use. It scrambles uncompressed planes."""
+    if tags[Tag.SamplesPerPixel] == 3 and tags.get(Tag.Compression, UNCOMPRESSED) != UNCOMPRESSED:
+        high_bytes = np.asarray(_load(data))
+        if not are_few(high_bytes > 128):
+            return to_grey(high_bytes)
+    raise unreadable(
+        "this TIFF of 16-bit colour in planes, LZMA or Zstandard cannot be decoded in full; "
+        "save it as PNG"
+    )

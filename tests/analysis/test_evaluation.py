@@ -196,7 +196,7 @@ def test_the_audit_exposes_the_textbook_pipeline_on_real_prints(tmp_path):
 def test_the_map_tells_the_live_half_from_the_fake_half(models):
     image = np.hstack([synthetic_print(21, 1, True)[:, :96], synthetic_print(21, 1, False)[:, 96:]])
     model = Store.open(models).find(1).model
-    unguarded = replace(model, checks=(), doubts=())  # it has never seen such a print
+    unguarded = replace(model, scorers=(model.classifier,))  # it has never seen such a print
     local = explain(unguarded, image).local_scores
     assert np.nanmedian(local[:, :80]) - 30 > np.nanmedian(local[:, 112:])
     assert np.isnan(local[0, 0])

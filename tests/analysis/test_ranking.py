@@ -15,7 +15,7 @@ from fplive.io import output_types
 from fplive.io.competition import find_datasets, find_entries
 from fplive.io.datasets import read_dataset
 from fplive.io.lists import ImageList
-from fplive.metrics.paired import PairedBootstrap, Part
+from fplive.metrics.paired import Mistakes, PairedBootstrap
 
 SUBJECTS = range(1, 21)
 # For each subject: its live print against itself and against the next one's, then two fakes.
@@ -239,12 +239,12 @@ def test_a_dot_beyond_the_det_axes_sits_on_their_edge(tmp_path):
 
 
 def difference(first, second, subjects):
-    return PairedBootstrap([Part(np.array([first, second]), list(subjects))]).difference(0, 1)
+    return PairedBootstrap([Mistakes(np.array([first, second]), list(subjects))]).difference(0, 1)
 
 
 def test_pairing_shows_a_small_lead_that_separate_intervals_hide():
     first, second = np.arange(200) < 60, np.arange(200) < 70
-    errors = PairedBootstrap([Part(np.array([first, second]), range(200))])
+    errors = PairedBootstrap([Mistakes(np.array([first, second]), range(200))])
     assert errors.mean(0).high > errors.mean(1).value
     assert (errors.difference(0, 1).gap.value, errors.difference(0, 1).real) == (5, True)
 

@@ -24,7 +24,9 @@ def test_each_bundle_meets_its_own_sensor_and_the_others(tmp_path, models, test_
     classifier = bundle.model.classifier
     never = replace(classifier, calibration=replace(classifier.calibration, threshold=1e6))
     card = replace(bundle.card, dataset=2, sensor="Dermalog")
-    strict = replace(bundle, card=card, model=replace(bundle.model, classifier=never))
+    strict = replace(
+        bundle, card=card, model=replace(bundle.model, scorers=(never, *bundle.model.scorers[1:]))
+    )
     save_bundle(strict, tmp_path / "models" / "2.fplive")
 
     call = "evaluate", "Testing", "--edition", 2025, "--models", "models"

@@ -35,19 +35,15 @@ def test_the_callers_thread_reads_the_input():
     cursor.connection.close()
 
 
-@pytest.mark.parametrize("backend", ["threading", "loky"])
-def test_a_stream_gets_each_result_before_its_next_item(backend):
-    events = []
-
-    def camera():
-        for frame in range(3):
-            events.append(f"frame {frame}")
-            yield frame
-
-    with joblib.parallel_config(backend=backend):
-        for result in parallel.ordered_map(abs, camera(), jobs=2, batch=8, stream=True):
-            events.append(f"result {result}")
-    assert events == [f"{what} {n}" for n in range(3) for what in ("frame", "result")]
+@pytest.mark.parametrize(
+    ("jobs", "settings", "ahead"),
+    [(None, {}, False), (2, {}, True), (None, {"backend": "threading", "n_jobs": 2}, True)],
+)
+def test_a_stream_is_read_ahead_only_for_workers_that_were_asked_for(jobs, settings, ahead):
+    frames = iter(range(100))
+    with joblib.parallel_config(**settings):
+        assert next(parallel.ordered_map(abs, frames, jobs, batch=8, stream=True)) == 0
+    assert (next(frames) > 1) == ahead
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

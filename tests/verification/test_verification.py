@@ -157,7 +157,7 @@ def test_a_camera_gets_each_verdict_before_its_next_frame(detector, live, again)
             assert len(verdicts) == frame
             yield again
 
-    for verdict in detector.verify_many([live] * 3, camera(), jobs=2):
+    for verdict in detector.verify_many([live] * 3, camera()):
         verdicts.append(verdict.accepted)
     assert verdicts == [True] * 3
 

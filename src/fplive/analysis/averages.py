@@ -7,7 +7,7 @@ import numpy as np
 
 from fplive.analysis.scored import Scored
 from fplive.metrics.bootstrap import Estimate
-from fplive.metrics.paired import PairedBootstrap, Part
+from fplive.metrics.paired import Mistakes, PairedBootstrap
 
 
 def paired_strict_errors(methods: Sequence[Sequence[Scored]]) -> PairedBootstrap:
@@ -25,7 +25,7 @@ def paired_strict_errors(methods: Sequence[Sequence[Scored]]) -> PairedBootstrap
         images = first.images
         for chosen in map(np.flatnonzero, (first.live, ~first.live)):
             parts.append(
-                Part(wrong[:, chosen], [units[i] for i in chosen], [images[i] for i in chosen])
+                Mistakes(wrong[:, chosen], [units[i] for i in chosen], [images[i] for i in chosen])
             )
     return PairedBootstrap(parts)
 

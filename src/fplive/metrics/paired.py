@@ -11,18 +11,18 @@ from fplive.metrics.counts import TAIL, Gap, Mean, Rate
 
 
 @dataclass(frozen=True)
-class Part:
+class Mistakes:
     """Trials that give one error rate, such as one dataset's fakes. There is at least one."""
 
     wrong: Mask  # methods by trials
     groups: Sequence[Hashable]  # each trial's subject; one name is one subject in every part
     evidence: Sequence[Hashable] | None = None  # each trial's image, where some may recur
 
-    def distinct(self) -> "Part":
+    def distinct(self) -> "Mistakes":
         if self.evidence is None:
             return self
         kept = without_repeats(self.evidence)
-        return Part(self.wrong[:, kept], [self.groups[index] for index in kept])
+        return Mistakes(self.wrong[:, kept], [self.groups[index] for index in kept])
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Difference:
 class PairedBootstrap:
     """Draws whole subjects, seeded, and measures every method on each same draw."""
 
-    def __init__(self, parts: Sequence[Part]) -> None:
+    def __init__(self, parts: Sequence[Mistakes]) -> None:
         named = dict.fromkeys(group for part in parts for group in part.groups)
         self._numbers = {group: number for number, group in enumerate(named)}
         self._parts = parts
@@ -67,7 +67,7 @@ class PairedBootstrap:
         # Adding 0 turns a tie's -0.0 into 0.0.
         return Difference(replace(gap, value=round(gap.value, 9) + 0), chance)
 
-    def _shares(self, parts: Sequence[Part], first: int, second: int) -> Floats:
+    def _shares(self, parts: Sequence[Mistakes], first: int, second: int) -> Floats:
         """Of the gap, for each subject that has one."""
         shares = np.zeros(len(self._numbers))
         for part in parts:
@@ -76,7 +76,7 @@ class PairedBootstrap:
             shares += weight * np.bincount(self._subject_of(part), gaps, len(shares))
         return shares[np.flatnonzero(shares)]
 
-    def _subject_of(self, part: Part) -> Ints:
+    def _subject_of(self, part: Mistakes) -> Ints:
         return np.array([self._numbers[group] for group in part.groups], int)
 
     def _draw(self) -> Floats:
@@ -92,11 +92,11 @@ class PairedBootstrap:
         return drawn
 
 
-def _only_wrong(parts: Sequence[Part], method: int, other: int) -> Mean:
+def _only_wrong(parts: Sequence[Mistakes], method: int, other: int) -> Mean:
     return Mean(tuple(Rate.of(part.wrong[method] & ~part.wrong[other]) for part in parts))
 
 
-def _by_subject(part: Part, subject_of: Ints) -> tuple[Ints, Ints, Floats]:
+def _by_subject(part: Mistakes, subject_of: Ints) -> tuple[Ints, Ints, Floats]:
     """The part's subjects, their numbers of trials, and each method's errors on them."""
     subjects, index, trials = np.unique(subject_of, return_inverse=True, return_counts=True)
     return subjects, trials, np.array([np.bincount(index, wrong) for wrong in part.wrong])

@@ -30,9 +30,9 @@ def ordered_map(
     """Like `map`, on `jobs` workers (every core by default) that take `batch` items at a time.
 
     Only the caller's thread reads `items`. The next read of a `stream` may block, so each of its
-    items is answered first, by that thread.
+    items is answered first, unless the caller has asked for workers.
     """
-    jobs, on_threads = (1, True) if stream else _workers(jobs)
+    jobs, on_threads = (1, True) if stream and not asks_for_workers(jobs) else _workers(jobs)
     if not on_threads:
         from joblib import Parallel, delayed
 
@@ -112,6 +112,15 @@ def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
 
 def each(work: Callable[[Item], Result], items: list[Item]) -> list[Result]:
     return [work(item) for item in items]
+
+
+def asks_for_workers(jobs: int | None) -> bool:
+    """By `jobs`, or by joblib's settings."""
+    if jobs is not None or "joblib" not in sys.modules:
+        return jobs not in (None, 1)
+    from joblib.parallel import get_active_backend
+
+    return bool(get_active_backend()[1]) or not _workers(jobs)[1]
 
 
 def _workers(jobs: int | None) -> tuple[int, bool]:

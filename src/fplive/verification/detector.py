@@ -14,7 +14,7 @@ from fplive.errors import CannotJudgeError
 from fplive.io.images import Source, is_stream, queued, queued_each, require_many
 from fplive.io.sources import require_names
 from fplive.runtime.blas import one_blas_thread
-from fplive.runtime.parallel import batches, ordered_map, threads
+from fplive.runtime.parallel import asks_for_workers, batches, ordered_map, threads
 from fplive.verification.enrolment import Enrolment
 
 if TYPE_CHECKING:  # a run that only scores does not wait for the matcher to load
@@ -114,7 +114,10 @@ class Detector:
 
         pairs = (pair(*row) for row in zip(*columns, strict=True))
         stream = is_stream(templates) or is_stream(probes)
-        rounds, run = batches(pairs, 1 if stream else ROUND), threads(jobs)
+        rounds, run = (
+            batches(pairs, 1 if stream and not asks_for_workers(jobs) else ROUND),
+            threads(jobs),
+        )
         return compare_pairs(
             rounds, run, self.model, self.shift, judge_templates=True, endless=stream
         )

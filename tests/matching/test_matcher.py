@@ -18,6 +18,7 @@ from fplive.io.images import load_grey
 from fplive.matching import minutiae, normalised
 from fplive.matching.comparison import compare
 from fplive.matching.pattern import read_pattern
+from fplive.matching.results import Template, match
 from fplive.reports.pair_picture import pair_picture
 from fplive.ridges.mask import find_finger
 from fplive.training.synthetic import synthetic_print
@@ -202,8 +203,8 @@ def test_a_frame_full_of_ridges_makes_a_template_of_bounded_size():
 
 @pytest.mark.parametrize(("finger", "blue_or_orange"), [(1, 1), (2, -1)])
 def test_the_picture_marks_paired_and_lone_minutiae_on_both_prints(finger, blue_or_orange):
-    template, probe = template_of(1), template_of(finger, 2)
-    png = pair_picture(drawn(1), drawn(finger, 2), template, probe, compare(template, probe))
+    template, probe = Template.of(drawn(1)), Template.of(drawn(finger, 2))
+    png = pair_picture(drawn(1), drawn(finger, 2), template, probe, match(template, probe))
     pixels = np.asarray(Image.open(io.BytesIO(png)).convert("RGB"), int)[100:-100]
     marked = blue_or_orange * (pixels[..., 2] - pixels[..., 0]) > 150
     assert all(half.sum() > 50 for half in np.array_split(marked, 2, axis=1))

@@ -11,8 +11,7 @@ from fplive.errors import CannotJudgeError, SetupError
 from fplive.io.images import load_grey
 from fplive.io.output_types import EXPLANATION, PAIR_PICTURE, OutputType
 from fplive.io.outputs import Output, check_apart, check_outputs, write_together
-from fplive.matching.comparison import compare
-from fplive.matching.pattern import Pattern, read_pattern
+from fplive.matching.results import Template, match
 from fplive.reports.pair_picture import pair_picture
 from fplive.reports.picture import explanation_picture, headline
 from fplive.verification.detector import Detector
@@ -69,10 +68,10 @@ def _draw_pair(
 ) -> None:
     first, second = images = [_loaded(path) for path in paths]
     template, probe = map(_template, paths, images)
-    match = compare(template, probe)
-    write_together({output: pair_picture(first, second, template, probe, match)})
-    verdict = "the same finger" if match.accepted else "no match"
-    show([f"Match score {match.score:.2f}: {verdict}, with {len(match.pairs)} minutiae paired"])
+    found = match(template, probe)
+    write_together({output: pair_picture(first, second, template, probe, found)})
+    verdict = "the same finger" if found.accepted else "no match"
+    show([f"Match score {found.score:.2f}: {verdict}, with {len(found.pairs)} minutiae paired"])
     if detector:
         result = detector.verify(first, second, finger)
         degrees = f"Liveness degree {result.liveness.degree}, integrated score {result.degree}"
@@ -92,15 +91,15 @@ def _loaded(path: Path) -> Grey:
     try:
         return load_grey(path)
     except CannotJudgeError as error:
-        raise _undrawable(path, error) from error
+        raise _undrawable(path, str(error)) from error
 
 
-def _template(path: Path, image: Grey) -> Pattern:
-    try:
-        return read_pattern(image)
-    except CannotJudgeError as error:
-        raise _undrawable(path, error) from error
+def _template(path: Path, image: Grey) -> Template:
+    template = Template.of(image)
+    if not template:
+        raise _undrawable(path, template.reason)
+    return template
 
 
-def _undrawable(path: Path, error: CannotJudgeError) -> SetupError:
-    return SetupError(f"{path} gets -1000, and cannot be drawn: {error}")
+def _undrawable(path: Path, reason: str) -> SetupError:
+    return SetupError(f"{path} gets -1000, and cannot be drawn: {reason}")

@@ -12,8 +12,8 @@ from fplive.matching.minutiae import Minutiae, extract_minutiae
 from fplive.matching.normalised import normalise
 from fplive.matching.screening import require_print
 from fplive.matching.wave import even_detail, read_wave
-from fplive.ridges.mask import find_finger
 from fplive.ridges.region import Region
+from fplive.ridges.segmentation import segment
 
 
 class Minutia(NamedTuple):
@@ -56,9 +56,9 @@ class Pattern:
 def read_pattern(image: Grey, finger: Region | None = None) -> Pattern:
     """Raises `CannotJudgeError` where there is no print to match.
 
-    `finger` is `find_finger(image)`, from a caller who has it already. It only saves time.
+    It reads only `finger`, a region of `image`, and its rim; by default, the widest finger.
     """
-    normalised = normalise(image, finger or find_finger(image))
+    normalised = normalise(image, finger or segment(image)[0])
     detail = even_detail(normalised)
     wave = read_wave(detail, normalised.near_finger)
     spirals = extract_minutiae(wave)

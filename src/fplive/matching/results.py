@@ -1,5 +1,6 @@
 """The public way to match prints. As in scoring, a bad image raises nothing."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
@@ -10,6 +11,7 @@ from fplive.limits import DECISION_POINT
 from fplive.matching.comparison import compare
 from fplive.matching.pattern import Minutia, Pattern, read_pattern
 from fplive.ridges.region import Region
+from fplive.ridges.segmentation import segment
 from fplive.runtime.blas import one_blas_thread
 
 Side: TypeAlias = Literal["template", "probe"]
@@ -25,27 +27,42 @@ class Template:
     (True, 'missing file')
     """
 
-    pattern: Pattern | None = field(repr=False)
+    # One for each finger that was found or given, in that order; None for one that is no print.
+    patterns: tuple[Pattern | None, ...] = field(repr=False)
     cause: Cause | None = None
     reason: str = ""
 
     @classmethod
-    def of(cls, image: Grey, finger: Region | None = None) -> "Template":
+    def of(cls, image: Grey, fingers: Sequence[Region] | None = None) -> "Template":
+        """`fingers` are regions of `image`, as from `segment`. Nothing else in it is read."""
         try:
-            return cls(read_pattern(image, finger))
+            fingers = segment(image) if fingers is None else fingers
         except CannotJudgeError as error:
             return cls.refused(error)
+        patterns: list[Pattern | None] = []
+        errors = []
+        for finger in fingers:
+            try:
+                patterns.append(read_pattern(image, finger))
+            except CannotJudgeError as error:
+                patterns.append(None)
+                errors.append(error.bare())
+        if any(patterns):
+            return cls(tuple(patterns))
+        first = errors[0] if errors else CannotJudgeError(Cause.NO_FINGER, "it shows no finger")
+        return cls(tuple(patterns), first.cause, str(first))
 
     @classmethod
     def refused(cls, error: CannotJudgeError) -> "Template":
-        return cls(None, error.cause, str(error))
+        return cls((), error.cause, str(error))
 
     @property
     def minutiae(self) -> tuple[Minutia, ...]:
-        return self.pattern.minutiae if self.pattern else ()
+        """Those of all its fingers."""
+        return tuple(each for pattern in self.patterns if pattern for each in pattern.minutiae)
 
     def __bool__(self) -> bool:
-        return self.pattern is not None
+        return any(self.patterns)
 
 
 @dataclass(frozen=True)
@@ -62,6 +79,9 @@ class Match:
     reason: str = ""  # starts with the image at fault: "template: " or "probe: "
     pairs: tuple[tuple[Minutia, Minutia], ...] = field(default=(), repr=False)
     failed_side: Side | None = None  # the image that `cause` is about
+    # The two fingers that matched best, as indices into each side's `Template.patterns`:
+    template_finger: int | None = None
+    probe_finger: int | None = None
 
     @property
     def accepted(self) -> bool:
@@ -89,14 +109,22 @@ def make_template(image: Source | Template) -> Template:
 def match(template: Source | Template, probe: Source | Template) -> Match:
     """Compares two images or templates. It says nothing of liveness: see `Detector.verify`.
 
+    Where either shows several fingers, the best pair of fingers counts.
+
     >>> match(make_template("live.png"), "test/Live/21_2.png").score >= 50
     True
     """
     ours, theirs = make_template(template), make_template(probe)
-    if ours.pattern is None:
+    if not ours:
         return Match(None, ours.cause, f"template: {ours.reason}", failed_side="template")
-    if theirs.pattern is None:
+    if not theirs:
         return Match(None, theirs.cause, f"probe: {theirs.reason}", failed_side="probe")
     with one_blas_thread():
-        found = compare(ours.pattern, theirs.pattern)
-    return Match(found.score, pairs=found.pairs)
+        comparisons = (
+            (compare(first, second), i, j)
+            for i, first in enumerate(ours.patterns)
+            for j, second in enumerate(theirs.patterns)
+            if first and second
+        )
+        best, i, j = max(comparisons, key=lambda each: each[0].score)
+    return Match(best.score, pairs=best.pairs, template_finger=i, probe_finger=j)

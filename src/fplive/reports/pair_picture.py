@@ -8,8 +8,8 @@ from matplotlib.patches import ConnectionPatch
 
 from fplive.arrays import Grey
 from fplive.io.output_types import PAIR_PICTURE
-from fplive.matching.comparison import Comparison
-from fplive.matching.pattern import Minutia, Pattern
+from fplive.matching.pattern import Minutia
+from fplive.matching.results import Match, Template
 from fplive.reports.plots import drawing
 
 PAIRED_COLOUR, LONE_COLOUR = "#0072e6", "#f07800"  # apart for colour-blind readers too
@@ -17,9 +17,9 @@ TAIL = 8  # a direction's length, in pixels of the canvas: about a ridge and a h
 
 
 def pair_picture(
-    template_image: Grey, probe_image: Grey, template: Pattern, probe: Pattern, match: Comparison
+    template_image: Grey, probe_image: Grey, template: Template, probe: Template, match: Match
 ) -> bytes:
-    """A PNG. `match` is `compare(template, probe)`, and each template is its image's."""
+    """A PNG. `match` is that of the two templates, and each template is its image's."""
     tallest = max(image.shape[0] / image.shape[1] for image in (template_image, probe_image))
     height = 1.3 + 4.9 * min(tallest, 1.5)
     with drawing(10, height, output_type=PAIR_PICTURE) as (figure, png):
@@ -37,17 +37,16 @@ def pair_picture(
     return png.getvalue()
 
 
-def _draw(axes: Axes, role: str, image: Grey, template: Pattern, paired: list[Minutia]) -> None:
+def _draw(axes: Axes, role: str, image: Grey, template: Template, paired: list[Minutia]) -> None:
     axes.imshow(image, cmap="gray", vmin=0, vmax=255, alpha=0.6)
     axes.set_axis_off()
     axes.set_autoscale_on(False)
     minutiae = template.minutiae
     axes.set_title(f"{role}: {len(paired)} of {len(minutiae)} minutiae paired", fontsize="medium")
     lone = [minutia for minutia in minutiae if minutia not in paired]
-    _mark(axes, paired, TAIL * template.pitch, PAIRED_COLOUR, "paired")
-    _mark(
-        axes, lone, TAIL * template.pitch, LONE_COLOUR, "not paired (a smaller ring is less sure)"
-    )
+    tail = TAIL * max(pattern.pitch for pattern in template.patterns if pattern)
+    _mark(axes, paired, tail, PAIRED_COLOUR, "paired")
+    _mark(axes, lone, tail, LONE_COLOUR, "not paired (a smaller ring is less sure)")
 
 
 def _mark(axes: Axes, minutiae: Sequence[Minutia], tail: float, colour: str, label: str) -> None:

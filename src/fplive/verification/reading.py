@@ -82,10 +82,10 @@ def read(model: Model | None, source: Source | Template, claims: Claims) -> Read
     return ReadImage(whole, contacts, results, shifts)
 
 
-def _shared_finger(image: Grey, prints: list[Print]) -> Region | None:
+def _shared_finger(image: Grey, prints: list[Print]) -> list[Region] | None:
     """The finger that the matcher would find, with the ridge field that liveness worked out."""
     if len(prints) == 1 and prints[0].image is image and prints[0].region.reference is None:
-        return prints[0].finger
+        return [prints[0].region]
     return None
 
 
@@ -126,4 +126,4 @@ def _contact(template: Template, finger: Region, corner: tuple[int, int] = (0, 0
 
 
 def _template_within(finger: Region) -> Template:
-    return Template.of(finger.image, Region(finger.image, finger.mask))
+    return Template.of(finger.image, [Region(finger.image, finger.mask)])

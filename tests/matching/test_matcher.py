@@ -107,6 +107,28 @@ def test_stretched_skin_and_a_partial_print_still_match():
     assert compare(template_of(3), read_pattern(drawn(3, 2)[:230])).accepted
 
 
+def test_swapping_the_prints_swaps_the_pairs_and_keeps_the_score():
+    prints = [template_of(finger, capture) for finger in (1, 2, 3) for capture in (1, 2)]
+    for first, second in combinations(prints, 2):
+        there, back = compare(first, second), compare(second, first)
+        assert there == back
+        assert there.pairs == tuple(pair[::-1] for pair in back.pairs)
+
+
+@pytest.mark.parametrize(("finger", "zoom"), [(1, 1), (2, 1), (3, 2)])
+def test_the_matched_area_is_the_band_of_the_finger_and_not_the_stranger_round_it(finger, zoom):
+    def off_the_middle(rows, columns):
+        return np.abs(rows - 170 - (columns - 150)) / np.sqrt(2)
+
+    band = off_the_middle(*np.indices(FRAME)) < 55
+    probe = cv2.resize(np.where(band, drawn(finger, 2), drawn(5)), None, fx=zoom, fy=zoom)
+    points, spacing = compare(template_of(finger), read_pattern(probe)).matched_area()
+    steps = (points - points[0]) / spacing
+    assert steps == pytest.approx(np.rint(steps))
+    assert np.mean(off_the_middle(*points.T / zoom) < 60) > 0.85
+    assert len(points) * (spacing / zoom) ** 2 > 0.25 * band.sum()  # its ends are off the finger
+
+
 def test_the_score_falls_as_minutiae_differ_under_one_flow():
     rng = np.random.default_rng(0)
     spots = [(row, column) for row in range(50, 300, 48) for column in range(50, 260, 50)]

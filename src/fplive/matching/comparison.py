@@ -1,14 +1,18 @@
 """Compares two templates."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
 
 from fplive.limits import DECISION_POINT
+from fplive.matching.area import MatchedArea, area_in_step
 from fplive.matching.consensus import Correspondences, find_consensus
 from fplive.matching.evidence import NO_EVIDENCE, Evidence, gather, score_of
 from fplive.matching.local_descriptors import likeness
 from fplive.matching.pattern import Minutia, Pattern
-from fplive.matching.warp import fit_warp, pair_up
+from fplive.matching.warp import Warp, fit_warp, pair_up
 
 # Below this support, two prints are not worth the time that laying them on each other takes.
 SUPPORT_PER_MINUTIA, MANY_MINUTIAE = 0.3, 40
@@ -18,30 +22,82 @@ SURELY_ONE_RESOLUTION = 0.16
 SURELY_TWO_RESOLUTIONS = 0.35
 
 
+class Alignment(NamedTuple):
+    """How one print lies on another."""
+
+    first: Pattern
+    second: Pattern
+    pairs: Correspondences
+    scale: float  # from the first normalised image to the second, as was assumed
+
+    def swapped(self) -> "Alignment":
+        return Alignment(self.second, self.first, self.pairs.swapped(), 1 / self.scale)
+
+    def warp(self) -> Warp:
+        return fit_warp(self.first.spirals, self.second.spirals, self.pairs, self.scale)
+
+
 @dataclass(frozen=True)
 class Comparison:
     score: float  # 0 to 100, in hundredths
-    pairs: tuple[tuple[Minutia, Minutia], ...]  # the template's, and the probe's
     evidence: Evidence
+    alignment: Alignment | None = field(default=None, repr=False, compare=False)  # template first
 
     @property
     def accepted(self) -> bool:
         return self.score >= DECISION_POINT
 
+    @property
+    def pairs(self) -> tuple[tuple[Minutia, Minutia], ...]:
+        """The paired minutiae: the template's, and the probe's."""
+        if self.alignment is None:
+            return ()
+        template, probe, pairs, _ = self.alignment
+        ours, theirs = template.minutiae_at(pairs.first), probe.minutiae_at(pairs.second)
+        return tuple(zip(ours, theirs, strict=True))
+
+    def matched_area(self) -> MatchedArea:
+        """The part of the probe that carried the match, of any shape. It is worked out on call.
+
+        It is empty if the prints were too unlike to be laid on each other.
+        """
+        if self.alignment is None:
+            return MatchedArea(np.empty((0, 2)), 1.0)
+        back = self.alignment.swapped()
+        return area_in_step(back.first, back.second, back.warp(), back.pairs.first)
+
 
 def compare(template: Pattern, probe: Pattern) -> Comparison:
-    """Bears any turn, a partial overlap, stretched skin and different resolutions."""
-    ours, theirs = template.spirals, probe.spirals
-    alike = likeness(template.descriptors, probe.descriptors)
-    seeds, support, scale = find_consensus(ours, theirs, alike, _scales(template, probe))
+    """Bears any turn, a partial overlap, stretched skin and different resolutions.
+
+    Swapping the two does not change the score.
+    """
+    if _rank(template) <= _rank(probe):
+        return _compare(template, probe)
+    found = _compare(probe, template)
+    return Comparison(found.score, found.evidence, found.alignment and found.alignment.swapped())
+
+
+def _rank(pattern: Pattern) -> tuple[int, float, float, bytes, bytes]:
+    """A canonical order. The smaller print is first, since the waves are compared on its cells."""
+    cells = pattern.cells
+    content = pattern.spirals.points.tobytes(), cells.phase.tobytes()
+    return cells.quality.size, pattern.pitch, pattern.period, *content
+
+
+def _compare(first: Pattern, second: Pattern) -> Comparison:
+    ours, theirs = first.spirals, second.spirals
+    alike = likeness(first.descriptors, second.descriptors)
+    seeds, support, scale = find_consensus(ours, theirs, alike, _scales(first, second))
     needed = SUPPORT_PER_MINUTIA * min(len(ours), len(theirs), MANY_MINUTIAE)
     if support < needed:
-        return Comparison(round(score_of(NO_EVIDENCE) * support / needed, 2), (), NO_EVIDENCE)
+        return Comparison(round(score_of(NO_EVIDENCE) * support / needed, 2), NO_EVIDENCE)
     pairs = pair_up(ours, theirs, fit_warp(ours, theirs, seeds, scale))
     if len(pairs.first) < MIN_PAIRS:
-        return Comparison(score_of(NO_EVIDENCE), (), NO_EVIDENCE)
-    evidence = gather(template, probe, pairs, fit_warp(ours, theirs, pairs, scale))
-    return Comparison(score_of(evidence), _in_images(template, probe, pairs), evidence)
+        return Comparison(score_of(NO_EVIDENCE), NO_EVIDENCE)
+    alignment = Alignment(first, second, pairs, scale)
+    evidence = gather(first, second, pairs, alignment.warp())
+    return Comparison(score_of(evidence), evidence, alignment)
 
 
 def _scales(template: Pattern, probe: Pattern) -> list[float]:
@@ -54,10 +110,3 @@ def _scales(template: Pattern, probe: Pattern) -> list[float]:
     if difference > SURELY_TWO_RESOLUTIONS:
         return [same_period]
     return [same_pixels, same_period]
-
-
-def _in_images(
-    template: Pattern, probe: Pattern, pairs: Correspondences
-) -> tuple[tuple[Minutia, Minutia], ...]:
-    ours, theirs = template.minutiae_at(pairs.first), probe.minutiae_at(pairs.second)
-    return tuple(zip(ours, theirs, strict=True))

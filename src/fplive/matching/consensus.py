@@ -26,6 +26,9 @@ class Correspondences(NamedTuple):
     second: Array
     weight: Array  # above 0, and at most 1
 
+    def swapped(self) -> "Correspondences":
+        return Correspondences(self.second, self.first, self.weight)
+
 
 class Consensus(NamedTuple):
     pairs: Correspondences

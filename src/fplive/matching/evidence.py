@@ -6,6 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from fplive.arrays import Array
 from fplive.matching.cells import WEIGHTS, Cells
 from fplive.matching.consensus import Correspondences
 from fplive.matching.exact import HALF_PHASORS, PHASORS, STEPS
@@ -64,19 +65,23 @@ def _share_in_step(ours: Cells, theirs: Cells, warp: Warp) -> float:
     A slightly wrong warp only shifts the lag. Another flow, another spacing or a minutia that one
     print lacks makes it spin.
     """
-    height, width = ours.quality.shape
-    sampled = np.s_[::STRIDE, ::STRIDE]
-    there = theirs.read(
-        warp.moved_grid(
-            np.arange(0, 2.0 * height, 2 * STRIDE), np.arange(0, 2.0 * width, 2 * STRIDE)
-        )
-    )
-    weight = WEIGHTS.take(ours.quality[sampled]) * there.weight
-    normal = (warp.turn * HALF_PHASORS).take(ours.normal[sampled])
-    same_way = (normal * there.normal.conj()).real > 0
-    lag = ours.phase[sampled] - np.where(same_way, there.phase, -there.phase)
-    lags = weight * PHASORS.take(lag & (STEPS - 1))
+    lags, weight = phase_lags(ours, theirs, warp, STRIDE)
     nearby = cv2.pyrDown(lags[..., None].view(float)).view(complex)
     return float(
         np.abs(nearby).sum() / (cv2.pyrDown(weight).sum() + DOUBTED_AREA / (4 * STRIDE) ** 2)
     )
+
+
+def phase_lags(ours: Cells, theirs: Cells, warp: Warp, stride: int) -> tuple[Array, Array]:
+    """At every `stride`th of our cells: the lag between the waves as a vector, and its length.
+
+    That length is a weight, which is 0 unless both prints show ridges.
+    """
+    rows, columns = (np.arange(0, 2.0 * side, 2 * stride) for side in ours.quality.shape)
+    sampled = np.s_[::stride, ::stride]
+    there = theirs.read(warp.moved_grid(rows, columns))
+    weight = WEIGHTS.take(ours.quality[sampled]) * there.weight
+    normal = (warp.turn * HALF_PHASORS).take(ours.normal[sampled])
+    same_way = (normal * there.normal.conj()).real > 0
+    lag = ours.phase[sampled] - np.where(same_way, there.phase, -there.phase)
+    return weight * PHASORS.take(lag & (STEPS - 1)), weight

@@ -6,7 +6,7 @@ from itertools import count, islice, product, repeat
 import joblib
 import numpy as np
 import pytest
-from helpers import BIOMETRIKA, needs_shared
+from helpers import BIOMETRIKA, ROOT, needs_shared
 from PIL import Image
 
 import fplive
@@ -15,7 +15,7 @@ from fplive.detector.pipeline import Pipeline
 from fplive.detector.stages import FindFingers
 from fplive.io import images
 from fplive.io.images import load_grey
-from fplive.training.synthetic import synthetic_print
+from fplive.training.synthetic import GLASS, synthetic_print
 
 BLANK = np.full((200, 200), 255, np.uint8)
 
@@ -85,29 +85,56 @@ def test_a_live_finger_lends_nothing_to_a_fake_beside_it(models, live, again, ot
         result = detector.verify(fake, probe)
         assert result.match >= 50 > result.degree
     stages = [
-        replace(stage, separate=False) if isinstance(stage, FindFingers) else stage
+        FindFingers(separate=False) if isinstance(stage, FindFingers) else stage
         for stage in detector.model.pipeline.stages
     ]
     detector.model = replace(detector.model, pipeline=Pipeline(tuple(stages)))
-    assert detector.verify(fake, beside(other, fake)).match is None
+    assert not detector.verify(fake, beside(other, fake))
     assert detector.verify(live, again)
 
 
-def test_the_part_that_matches_must_be_live_by_itself(models):
+BAND = np.abs(np.subtract(*np.indices((340, 440))) + 50) < 75  # its box is the whole finger
+
+
+@pytest.mark.parametrize("piece", [np.s_[90:250, 70:230], BAND], ids=["square", "band"])
+def test_the_part_that_matches_must_be_live_by_itself(models, piece):
     def drawn(finger, live, width):
         return synthetic_print(finger, 1, live, (340, width))
 
     detector = fplive.Detector(1, models)
-    piece = np.s_[90:250, 70:230]
     probes = [drawn(30, True, 440), drawn(30, True, 440)]
     for probe, live in zip(probes, (True, False), strict=True):
-        probe[piece] = drawn(31, live, 300)[piece]
+        probe[piece] = drawn(31, live, 440)[piece]
     alone = (detector.model.classifier,)  # the other scorers might see the patch
     detector.model = replace(detector.model, scorers=alone)
-    genuine, attack = (detector.verify(probe[piece], probe) for probe in probes)
+    template = np.full_like(probes[0], GLASS)
+    template[piece] = probes[0][piece]
+    genuine, attack = (detector.verify(template, probe) for probe in probes)
     assert genuine
     assert min(attack.liveness.degree, attack.match) >= 50 > attack.degree
     assert attack.reason == "the part that matches looks fake"
+
+
+def residue_of(path):
+    return (GLASS - 0.25 * (GLASS - load_grey(path).astype(float))).astype(np.uint8)
+
+
+def test_residue_is_no_finger_but_a_lighter_touch_is(detector, live, again):
+    result = detector.verify(live, residue_of(again))
+    assert (result.degree, result.cause) == (-1000, fplive.Cause.NO_FINGER)
+    assert "fainter" in result.reason
+    assert detector.verify(live, (0.2 * GLASS + 0.8 * load_grey(again)).astype(np.uint8))
+
+
+def test_a_stored_bundle_does_not_accept_residue():
+    detector = fplive.Detector(1, ROOT / "tests" / "stored" / "format-2" / "adapted")
+    classifier = detector.model.classifier
+    lenient = replace(classifier, calibration=classifier.calibration.moved(-1000))
+    detector.model = replace(detector.model, scorers=(lenient,))
+    live = ROOT / "tests" / "stored" / "format-1" / "live.png"
+    assert detector.verify(live, live)
+    result = detector.verify(live, residue_of(live))
+    assert (result.degree, result.reason) == (0, "the part that matches is too faint for a finger")
 
 
 @needs_shared

@@ -43,7 +43,7 @@ def explain(
     objecting = (s for s in model.scorers if isinstance(s, AttackScorer) and s.map_title)
     scorer = next((s for s in objecting if s.reason == result.reason), model.classifier)
     stages = model.pipeline.head_stages if scorer.reads_heads else model.pipeline.guard_stages
-    whole_frame = scorer.reads_heads and model.pipeline.head_stages[0].whole_frame
+    whole_frame = scorer.reads_heads and model.pipeline.reads_whole_frame
     pipeline = Pipeline(
         tuple(
             replace(s, whole_frame=False, halves=False) if isinstance(s, Describe) else s

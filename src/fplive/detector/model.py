@@ -1,5 +1,6 @@
 """One sensor's model, and the way of one image through it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -14,6 +15,7 @@ from fplive.detector.stages import Print
 from fplive.errors import CannotJudgeError
 from fplive.io.images import Source, load_grey
 from fplive.limits import DECISION_POINT
+from fplive.ridges.region import Region
 
 AnyScorer = TypeVar("AnyScorer", bound=Scorer)
 
@@ -40,10 +42,12 @@ class Model:
             return Result.refused(error)
         return self.examine(image, shift)[0]
 
-    def examine(self, image: Grey, shift: Features | None = None) -> tuple[Result, list[Print]]:
+    def examine(
+        self, image: Grey, shift: Features | None = None, segmented: Sequence[Region] = ()
+    ) -> tuple[Result, list[Print]]:
         """The result, and the fingers that it came from."""
         try:
-            prints = self.pipeline.run(image)
+            prints = self.pipeline.resume(Print(image, segmented=segmented))
         except CannotJudgeError as error:
             return Result.refused(error), []
         return least_live([self.decide(shifted(each.features, shift)) for each in prints]), prints

@@ -49,6 +49,7 @@ SLACK_OF_INNER_RANGE = 0.2  # a lower limit's least slack
 # How far each limit lies beyond the most extreme training prints, in its own measure:
 GUARD_SLACK = {
     "area": 0.7,
+    "density": 0.3,
     "periodicity": 0.2,
     "coherence": 0.6,
     "straightness": 1.2,
@@ -67,6 +68,10 @@ SENSOR_AXES = 40
 WHITE_OF_MEDIAN, WHITE_OF_BRIGHTEST = 1.25, 1.1  # a print is "brighter" beyond both of these
 BRIGHTEST_QUANTILE = 0.99
 BRIGHTER_SHARE = 0.02  # of the sensor's own prints lie beyond the limit for brighter ones
+
+# The area that carried a match
+MIN_SHARE_JUDGED = 0.5  # of it lies on one judged finger; the matcher also reads the rim
+MIN_DENSITY_OF_TEMPLATE = 0.4  # for a bundle that has no density check
 
 # Summaries of many prints
 MOST_TEXTURES = 3000

@@ -1,11 +1,14 @@
 """From pixels to features. Scoring, training, extraction, enrolment and `explain` all come here."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
-from fplive.arrays import Array, Grey
+from fplive.arrays import Array, Grey, Mask
 from fplive.descriptors.channel import Channel
 from fplive.detector.features import TEXTURE, Features
 from fplive.detector.stages import CorrectUnit, Describe, FindFingers, Measurement, Print, Stage
+from fplive.errors import CannotJudgeError, Cause
+from fplive.ridges.region import Region
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,31 @@ class Pipeline:
     def features(self, image: Grey) -> Features:
         """Of an image that should hold one finger."""
         return self.run(image)[0].features
+
+    def features_within(self, given: Print, mask: Mask) -> Features:
+        """As if the finger had only this part of its mask. Raises `CannotJudgeError`."""
+        finger = given.region
+        features: Features = {}
+        if not (part := finger.masked(mask)).cells[0].size:
+            raise CannotJudgeError(Cause.NO_FINGER, "the region holds no pixel to describe")
+        for stage in self.measurements:
+            region = part
+            if isinstance(stage, Describe):
+                if stage.whole_frame:  # the glass stays, since the head has learnt from it
+                    region = Region.whole(given.image)
+                    region.mask[finger.box] = mask | ~finger.mask
+                stage = replace(stage, whole_frame=False, halves=False)
+            features |= stage.measure(Print(given.image, region))
+        return features
+
+    @property
+    def reads_whole_frame(self) -> bool:
+        return any(stage.whole_frame for stage in self.head_stages)
+
+    @property
+    def zoom(self) -> float:
+        """From the given image to that of its prints."""
+        return math.prod(stage.zoom for stage in self.stages if isinstance(stage, CorrectUnit))
 
     def corrected_by(self, correction: CorrectUnit) -> "Pipeline":
         """The correction comes just before the fingers are found."""

@@ -1,6 +1,7 @@
 """The steps of the pipeline. A bundle names each of its own, with all their fields."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import cv2
@@ -19,6 +20,7 @@ from fplive.ridges.mask import find_finger
 from fplive.ridges.padding import without_padding
 from fplive.ridges.region import Region
 from fplive.ridges.scales import found_at_scale
+from fplive.ridges.segmentation import segment
 from fplive.ridges.tone import grey_range
 
 FINE_DETAIL = 0.6  # pixels at the reference ridge period
@@ -33,6 +35,7 @@ class Print:
     image: Grey
     finger: Region | None = None  # knows its place in `image`, and its scale
     features: Features = field(default_factory=dict)
+    segmented: Sequence[Region] = ()  # `image`'s fingers, from a caller who has them already
 
     @property
     def region(self) -> Region:
@@ -62,7 +65,7 @@ class MendPixels(Stage):
         stuck = hot | dead
         if not stuck.any():
             return [given]
-        return [replace(given, image=np.where(stuck, cv2.medianBlur(image, 3), image))]
+        return [Print(np.where(stuck, cv2.medianBlur(image, 3), image))]
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,7 @@ class CorrectUnit(Stage):
         pixels = image.astype(np.float32)
         soft, softer = (blurred(pixels, FINE_DETAIL * self.scale * n) for n in (1, 2))
         pixels += self.fine * (pixels - soft) + self.coarse * (soft - softer) + self.black
-        return [replace(given, image=to_grey(pixels))]
+        return [Print(to_grey(pixels))]
 
 
 @dataclass(frozen=True)
@@ -104,6 +107,18 @@ class FindFingers(Stage):
 
     def _find(self, image: Grey) -> list[Region]:
         return find_fingers(image) if self.separate else [find_finger(image)]
+
+
+@dataclass(frozen=True)
+class Segment(FindFingers):
+    """Finds the fingers as the matcher does, without residue or print."""
+
+    name = "segment"
+
+    def apply(self, given: Print) -> list[Print]:
+        known = given.segmented and all(each.scale == self.scale for each in given.segmented)
+        fingers = given.segmented if known else segment(given.image, self.scale)
+        return [replace(given, finger=finger) for finger in fingers]
 
 
 @dataclass(frozen=True)

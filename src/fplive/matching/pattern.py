@@ -14,6 +14,7 @@ from fplive.matching.screening import require_print
 from fplive.matching.wave import even_detail, read_wave
 from fplive.ridges.region import Region
 from fplive.ridges.segmentation import segment
+from fplive.ridges.tone import log_density
 
 
 class Minutia(NamedTuple):
@@ -35,6 +36,7 @@ class Pattern:
     origin: complex  # as the normalised image's
     pitch: float
     period: float
+    density: float  # as `log_density` gives it
 
     @property
     def minutiae(self) -> tuple[Minutia, ...]:
@@ -58,7 +60,8 @@ def read_pattern(image: Grey, finger: Region | None = None) -> Pattern:
 
     It reads only `finger`, a region of `image`, and its rim; by default, the widest finger.
     """
-    normalised = normalise(image, finger or segment(image)[0])
+    finger = finger or segment(image)[0]
+    normalised = normalise(image, finger)
     detail = even_detail(normalised)
     wave = read_wave(detail, normalised.near_finger)
     spirals = extract_minutiae(wave)
@@ -66,5 +69,11 @@ def read_pattern(image: Grey, finger: Region | None = None) -> Pattern:
     require_print(cells, spirals)
     descriptors = describe(spirals, cells)
     return Pattern(
-        spirals, descriptors, cells, normalised.origin, normalised.pitch, normalised.period
+        spirals,
+        descriptors,
+        cells,
+        normalised.origin,
+        normalised.pitch,
+        normalised.period,
+        log_density(finger),
     )

@@ -7,13 +7,14 @@ import numpy as np
 
 from fplive.arrays import Array
 from fplive.ridges.imaging import to_grey
-from fplive.ridges.region import Region
+from fplive.ridges.region import CELL, Region
 
 TAIL = 0.005  # the share of the finger's pixels that lie beyond each of...
 DARK, BRIGHT = 20, 235  # ...these greys afterwards
 # Another table rounds thousands of pixels differently, so one pixel must hardly ever change it.
 STEP = 8  # grey levels, to which the finger's range is widened
 BLACK = 0.03  # of the bright level, added first: the logarithm would blow up the noise of black
+RIDGE_REACH = 5  # pixels at the reference period, within which every point has a ridge
 
 
 def log_toned(region: Region) -> Region:
@@ -24,6 +25,19 @@ def log_toned(region: Region) -> Region:
 def grey_range(region: Region) -> tuple[int, int]:
     """The greys of the darkest ridges and of the brightest valleys. Computed once."""
     return region.derived(_grey_range)
+
+
+def log_density(region: Region) -> float:
+    """The logarithm of the ridges' usual optical density, against the whole finger's valleys.
+
+    Residue on the glass keeps a finger's pattern and texture, but takes far less of the light.
+    """
+    side = 2 * round(RIDGE_REACH * region.scale) + 1
+    darkest = cv2.erode(region.image, np.ones((side, side), np.uint8))[
+        region.cells[0] * CELL, region.cells[1] * CELL
+    ]
+    white = grey_range(region.at_reference)[1]
+    return float(np.log(max(np.log((white + 1) / (float(np.median(darkest)) + 1)), 1e-3)))
 
 
 def _grey_range(region: Region) -> tuple[int, int]:

@@ -33,6 +33,7 @@ from fplive.detector.stages import (
     MeasureTraits,
     MeasureWhite,
     MendPixels,
+    Segment,
 )
 from fplive.errors import SetupError
 from fplive.io.datasets import Item, readable
@@ -102,7 +103,7 @@ class Recipe:
         return Pipeline(
             (
                 MendPixels(),
-                FindFingers(separate=not self.whole_frame, scale=self.scale),
+                FindFingers(False, self.scale) if self.whole_frame else Segment(scale=self.scale),
                 DropPadding(),
                 MeasureTraits(tuple(TRAITS)),
                 MeasureWhite(),

@@ -76,7 +76,7 @@ def _read(model: Model | None, task: tuple[int, bytes, Claims]) -> tuple[int, by
 
 
 def _compare(model: Model | None, task: tuple[bytes, bytes, str | None]) -> Any:
-    template, probe, finger = pickle.loads(task[0]).whole, pickle.loads(task[1]), task[2]
+    template, probe, finger = pickle.loads(task[0]).template, pickle.loads(task[1]), task[2]
     return probe.verified(template, finger, model) if model else probe.matched(template)
 
 

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from fplive.detector.result import Result
+from fplive.detector.scorers.base import Verdict
 from fplive.errors import Cause
 from fplive.limits import DECISION_POINT, FAILURE
 from fplive.matching.results import Match, Side
@@ -22,18 +23,18 @@ class Verification:
     match: float | None  # 0 to 100; None if the two could not be compared
     cause: Cause | None = None  # why there is no score
     reason: str = ""  # why it was not accepted
-    fake_part: float | None = None  # the score of the part that matches, where that alone is fake
+    fake_part: float | None = None  # the score of the part that matches, where that alone fails
     failed_side: Side | None = None  # the image that `cause` is about
 
     @classmethod
-    def of(cls, liveness: Result, match: Match, part: float | None = None) -> "Verification":
+    def of(cls, liveness: Result, match: Match, part: Verdict | None = None) -> "Verification":
         if liveness.score is None:
             reason = f"probe: {liveness.reason}"
             return cls(liveness, match.score, liveness.cause, reason, failed_side="probe")
         if match.score is None:
             return cls(liveness, None, match.cause, match.reason, failed_side=match.failed_side)
-        if liveness and part is not None and part < DECISION_POINT:
-            return cls(liveness, match.score, None, "the part that matches looks fake", part)
+        if part and (part.score or 0) < DECISION_POINT:
+            return cls(liveness, match.score, None, part.reason, part.score or 0)
         reasons = []
         if not liveness:
             reasons.append(f"fake, as {liveness.reason}" if liveness.reason else "fake")

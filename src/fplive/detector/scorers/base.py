@@ -29,6 +29,7 @@ class Scorer(Part, ABC):
     """
 
     reads_heads: ClassVar[bool] = False  # if not, it is the same for every descriptor
+    judges_areas: ClassVar[bool] = False  # whether it can judge any part of a finger by itself
 
     notes: tuple[str, ...] = setting(())  # what its training has to tell the user
 

@@ -20,6 +20,7 @@ class Classifier(AttackScorer):
     name = "classifier"
     reason = ""  # the usual one needs no words
     reads_heads = True
+    judges_areas = True
     embedded = True
     map_title = "What each region says"
 

@@ -37,6 +37,7 @@ class OneClassScorer(AttackScorer):
 
     name = "unlike-skin"
     reason = "its texture is unlike live skin"
+    judges_areas = True
     embedded = True
     map_title = "How like live skin each region is"
 

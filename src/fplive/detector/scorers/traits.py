@@ -15,6 +15,7 @@ from fplive.errors import Cause
 from fplive.ridges.orientation import ridge_field
 from fplive.ridges.region import Region
 from fplive.ridges.spectrum import ridge_band
+from fplive.ridges.tone import log_density
 
 
 class Trait(Check):
@@ -38,6 +39,17 @@ class Area(Trait):
     @staticmethod
     def of(finger: Region) -> float:
         return float(np.log(len(finger.cells[0]) / finger.scale**2))
+
+
+class Density(Trait):
+    name = "density"
+    too_low = "its ridges are far fainter than a finger's on this sensor"
+    judges_areas = True
+    tolerates = (PLAIN,)
+
+    @staticmethod
+    def of(finger: Region) -> float:
+        return log_density(finger)
 
 
 class Periodicity(Trait):
@@ -87,5 +99,5 @@ def _logit(share: float) -> float:
 
 
 TRAITS: dict[str, type[Trait]] = {
-    kind.name: kind for kind in (Area, Periodicity, Coherence, Straightness, Period)
+    kind.name: kind for kind in (Area, Density, Periodicity, Coherence, Straightness, Period)
 }

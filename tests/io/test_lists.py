@@ -113,7 +113,7 @@ def test_a_folder_or_standard_input_is_a_list_and_none_may_be_empty(
     tmp_path, models, live, fake, call
 ):
     def arguments(listing):
-        options = [] if call.startswith("extract") else ["--models", models]
+        options = ["--models", models] if call[0].isdecimal() else []
         return *call.format(listing).split(), *options
 
     def outputs():
@@ -170,7 +170,8 @@ def test_a_repeated_failure_is_named_once_and_counted_each_time(folder, models, 
     (folder / "bad.png").touch()
     write_list(folder / "a.txt", ["bad.png"] * 234 + ["plain.png"])
     write_list(folder / "b.txt", ["plain.png"] * 234 + ["bad.png"])
-    said = liveness(*call.split(), "--models", models, cwd=folder).stderr
+    options = ["--models", models] if call[0].isdecimal() else []
+    said = liveness(*call.split(), *options, cwd=folder).stderr
     assert said.count("bad.png") == 1
     assert f"{235 if 'b.txt' in call else 234} failed" in said
 

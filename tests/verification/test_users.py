@@ -162,7 +162,7 @@ def population(seed, offset):
     """Fakes lie one step from their finger's live prints; fingers lie `offset` apart."""
     rng = np.random.default_rng(seed)
     users, live = np.repeat(np.arange(20), 10), np.tile(np.arange(10) < 5, 20)
-    rows = rng.normal(0, 0.1, (200, HEAD.channel.length))
+    rows = rng.normal(0, 0.1, (200, HEAD.blocks[0].length))
     rows[:, :3] += offset * rng.normal(size=(20, 3))[users] + ~live[:, None]
     return Population(rows, live, users.astype(str), np.where(live, "", "latex"))
 

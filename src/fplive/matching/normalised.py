@@ -1,15 +1,15 @@
 """Scales a print so that its ridges lie about `PERIOD` pixels apart, whatever its resolution."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from fplive.arrays import Array, Grey
 from fplive.errors import CannotJudgeError, Cause
-from fplive.ridges.mask import find_finger
-from fplive.ridges.region import Region, halved, whole_cells
-from fplive.ridges.spectrum import ridge_band
+from fplive.ridges.clutter import MIN_CLARITY, clarity
+from fplive.ridges.region import Region, whole_cells
+from fplive.ridges.segmentation import ridge_period
 
 PERIOD = 5.0  # pixels of the normalised image; a cell of the normalised image is two by two of them
 MAX_SIDE = 448  # of the normalised image: 90 ridges, more than a rolled thumb has
@@ -21,7 +21,7 @@ WIDE_PERIOD = 13.0  # the mask and the spectrum are made for narrower ridges tha
 PERIOD_STEP = 1 / 8
 # The period that a print is scaled by, for each measured one. Most prints are at 500 dpi, and
 # there a period far from the usual one is partly the measurement's error.
-SCALED_AS = {5: 5.8, 6: 7.4, USUAL_PERIOD: USUAL_PERIOD, 11: 10.1, 13: 13, 26: 26}
+SCALED_AS = {0: 0, 5: 5, 6: 7.4, USUAL_PERIOD: USUAL_PERIOD, 11: 10.1, 13: 13, 200: 200}
 
 
 @dataclass(frozen=True)
@@ -36,20 +36,10 @@ class NormalisedImage:
 
 
 def normalise(image: Grey, finger: Region) -> NormalisedImage:
-    period = _period(finger)
-    if period <= WIDE_PERIOD:
-        return _scaled(image, finger, period, _pitch(period))
-    half = halved(whole_cells(image))
-    half_finger = find_finger(half)
-    period = 2 * _period(half_finger)
-    if period > max(SCALED_AS):
-        return _scaled(image, finger, USUAL_PERIOD, _pitch(USUAL_PERIOD))
-    small = _scaled(half, half_finger, period, _pitch(period) / 2)
-    return replace(small, origin=2 * small.origin + (0.5 + 0.5j), pitch=2 * small.pitch)
-
-
-def _period(finger: Region) -> float:
-    return round(ridge_band(finger).period / PERIOD_STEP) * PERIOD_STEP
+    period = round(ridge_period(finger) / PERIOD_STEP) * PERIOD_STEP
+    if period > WIDE_PERIOD * finger.scale and clarity(finger.at_reference) < MIN_CLARITY:
+        period = USUAL_PERIOD * finger.scale
+    return _scaled(image, finger, period, _pitch(period))
 
 
 def _pitch(period: float) -> float:
@@ -63,7 +53,8 @@ def _scaled(image: Grey, finger: Region, period: float, pitch: float) -> Normali
         for start, length, side in zip(finger.corner, finger.mask.shape, image.shape, strict=True)
     )
     # OpenCV promises the same bits everywhere for these two, on bytes.
-    smooth = cv2.GaussianBlur(image[rows, columns], (5, 5), 0.45 * pitch)
+    side = max(2 * round(pitch) + 1, 5)
+    smooth = cv2.GaussianBlur(image[rows, columns], (side, side), 0.45 * pitch)
     scaled = cv2.resize(smooth, None, None, 1 / pitch, 1 / pitch, cv2.INTER_LINEAR_EXACT)
     pixels = whole_cells(scaled).astype(np.float32)
     if min(pixels.shape) < MIN_SIDE:

@@ -20,7 +20,11 @@ MOST_PEAKS = 24  # bounds the time on a page full of blots
 
 def find_fingers(image: Grey) -> list[Region]:
     """Each separate finger, the widest first. Raises `CannotJudgeError` where there is none."""
-    ridged = find_finger(image)
+    return separated(image, find_finger(image))
+
+
+def separated(image: Grey, ridged: Region) -> list[Region]:
+    """The fingers among all the ridges of an image, the widest first."""
     middles = _middles(ridged)
     if len(middles) < 2:
         return [ridged]
@@ -53,7 +57,7 @@ def _middles(ridged: Region) -> Array:
     period = max(ridge_band(ridged).period, MIN_PERIOD) / CELL
     if np.hypot(*cells.shape) < (NEAR + 2 * MIN_RADIUS) * period:  # no room for two
         return np.zeros((0, 2), int)
-    depth = _depth(cells)
+    depth = cell_depth(cells)
     highest = depth == cv2.dilate(depth, np.ones((5, 5), np.uint8))
     peaks = np.argwhere(highest & (depth >= MIN_RADIUS * period))
     peaks = peaks[np.argsort(-depth[tuple(peaks.T)], kind="stable")]
@@ -62,7 +66,7 @@ def _middles(ridged: Region) -> Array:
         if np.hypot(*(peak - middle)) >= FAR * period:
             return _has_neck(depth, peak, middle)
         # Closing mends a crease, but round fingertips still meet in a neck.
-        return _has_neck(_depth(_closed(cells, CREASE * period)), peak, middle)
+        return _has_neck(cell_depth(_closed(cells, CREASE * period)), peak, middle)
 
     middles: list[Array] = []
     for _ in range(MOST_PEAKS):
@@ -76,7 +80,7 @@ def _middles(ridged: Region) -> Array:
     return np.array(middles)
 
 
-def _depth(cells: Array) -> Array:
+def cell_depth(cells: Array) -> Array:
     """Each cell's distance from the nearest one that is off the mask or outside the frame."""
     framed = cv2.copyMakeBorder(cells.astype(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
     return cv2.distanceTransform(framed, cv2.DIST_L2, cv2.DIST_MASK_5)[1:-1, 1:-1]
@@ -84,8 +88,8 @@ def _depth(cells: Array) -> Array:
 
 def _closed(cells: Array, radius: float) -> Array:
     margin = 2 * int(radius) + 2
-    grown = _depth(~np.pad(cells, margin)) <= radius
-    return (_depth(grown) > radius)[margin:-margin, margin:-margin]
+    grown = cell_depth(~np.pad(cells, margin)) <= radius
+    return (cell_depth(grown) > radius)[margin:-margin, margin:-margin]
 
 
 def _has_neck(depth: Array, start: Array, end: Array) -> bool:

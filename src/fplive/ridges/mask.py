@@ -35,11 +35,14 @@ def cropped_to(image: Grey, mask: Mask) -> Region:
     return Region.around(image, mask)
 
 
-def finger_mask(image: Grey) -> Mask:
-    """True on the finger, clear of its rim. All false where there is none. Shape as `image`."""
+def finger_mask(image: Grey, wide_island: float = np.inf) -> Mask:
+    """True on the finger, clear of its rim. All false where there is none. Shape as `image`.
+
+    An island of `wide_island` pixels counts, however large the largest is.
+    """
     # A centred grid makes the mask turn with the image.
     grid = tuple(slice(n % CELL // 2, n % CELL // 2 + n - n % CELL) for n in image.shape)
-    cells = _finger_cells(_ridge_swing(image[grid]))
+    cells = _finger_cells(_ridge_swing(image[grid]), wide_island / CELL**2)
     mask = np.zeros(image.shape, bool)
     # cells.repeat(4, axis=1), but quicker: the product holds a cell's 0 or 1 in each of its bytes.
     wide = (cells.astype(np.uint32) * 0x01010101).view(bool)
@@ -55,7 +58,7 @@ def _ridge_swing(image: Grey) -> Array:
     return cv2.GaussianBlur(filled, (7, 7), 1.2)
 
 
-def _finger_cells(swing: Array) -> Array:
+def _finger_cells(swing: Array, wide_island: float) -> Array:
     cells = np.zeros(swing.shape, np.uint8)
     textured = swing[swing > GAIN * MIN_SWING]
     if not textured.size:
@@ -67,7 +70,7 @@ def _finger_cells(swing: Array) -> Array:
     solid = cv2.morphologyEx(cv2.dilate(_shrunk(ridged, SPECK), SPECK), cv2.MORPH_CLOSE, SPECK)
     outlines, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     areas = [cv2.contourArea(outline) for outline in outlines]
-    least = MIN_SHARE_OF_LARGEST * max(areas, default=0)
+    least = min(MIN_SHARE_OF_LARGEST * max(areas, default=0), wide_island)
     kept = [outline for outline, area in zip(outlines, areas, strict=True) if area >= least]
     cv2.drawContours(cells, kept, -1, (1,), cv2.FILLED)
     return _shrunk(cells, RIM)

@@ -1,0 +1,153 @@
+"""What the mask takes for a finger, but is none: a card's lettering, and residue on the glass.
+
+Regions are at the reference ridge period. The answers have a value for each of their cells.
+"""
+
+import cv2
+import numpy as np
+
+from fplive.arrays import Array, Floats, Grey, Mask
+from fplive.ridges.fingers import cell_depth
+from fplive.ridges.mask import MIN_FINGER_PIXELS
+from fplive.ridges.orientation import ridge_field
+from fplive.ridges.region import CELL, Region, whole_cells
+from fplive.ridges.spectrum import ridge_band
+
+MIN_CLARITY = 0.15  # a block of text has about 0.1, and an ordinary print 0.4
+MIN_THIN_CLARITY = 0.3  # a rule beside a line of text lends it a direction
+EVEN_PAPER = 0.9  # its darkest tenth, as a share of its brightest
+# In cells:
+LINES = 10  # half the height of two lines of text
+PATCH = 5  # the radius of the dry patches that any finger may have
+GLASS_STEP, GLASS_STEPS = 4, 8  # from the middle of a finger to the glass beside it
+MIN_CELLS = MIN_FINGER_PIXELS // CELL**2
+# Residue darkens the glass by less than this share...
+MAX_RESIDUE = 0.4
+# ...and by less than this share of what the finger near it does.
+FAR_FAINTER = 0.6
+FIRM_PERCENTILE = 95  # a fingertip may be a tenth of the residue around it
+
+
+def clarity(region: Region) -> float:
+    """0 to 1: how far its lines keep both one spacing and, locally, one direction."""
+    return ridge_band(region).share * float(ridge_field(region).coherence[region.cells].mean())
+
+
+def lettering(region: Region) -> Mask:
+    """Its pieces that are unlike ridges. Thin ones are judged apart: text may touch a finger."""
+    cells = _cells(region)
+    body = _opened(cells, LINES)
+    wide, thin = _islands(body), _islands(cells & ~_grown(body, PATCH))
+    if len(wide) + len(thin) < 2:
+        return cells & _is_lettering(region, thin=not wide)
+    unlike = np.zeros_like(cells)
+    for pieces in (wide, thin):
+        for piece in pieces:
+            if _is_lettering(Region.around(region.image, in_pixels(piece, region)), pieces is thin):
+                unlike |= piece
+    return unlike
+
+
+def residue(image: Grey, regions: list[Region]) -> list[Mask]:
+    """For each region of the image: all of it, a wide part of it, or nothing."""
+    everywhere = _darkness(image)
+    maps = [_under(everywhere, region) for region in regions]
+    levels = [_firm(each[_cells(region)]) for each, region in zip(maps, regions, strict=True)]
+    limit = _residue_limit(max(levels, default=0))
+    return [
+        _cells(region) if level < limit else _faint_part(each, _cells(region), level)
+        for region, each, level in zip(regions, maps, levels, strict=True)
+    ]
+
+
+def in_pixels(cells: Mask, region: Region) -> Mask:
+    mask = np.zeros(region.mask.shape, bool)
+    whole_cells(mask)[:] = cells.repeat(CELL, 1).repeat(CELL, 0)
+    return mask
+
+
+def _is_lettering(piece: Region, thin: bool) -> bool:
+    if clarity(piece) >= (MIN_THIN_CLARITY if thin else MIN_CLARITY):
+        return False
+    # A smudged finger is unclear too, but no clean paper shows between its lines.
+    ground = np.sort(_extremes(piece.image)[1][piece.cells])
+    tail = len(ground) // 10
+    return thin or bool(ground[tail] >= EVEN_PAPER * ground[-1 - tail])
+
+
+def _faint_part(darkness: Floats, cells: Mask, level: float) -> Mask:
+    """A finger fades gradually or in patches, but stands out from residue by a step."""
+    faint = cells & (darkness < _residue_limit(level))
+    if faint.sum() >= MIN_CELLS and (wide := _opened(faint, PATCH)).sum() >= MIN_CELLS:
+        firm = cells & ~faint
+        below, above = darkness[_facing(wide, firm)], darkness[_facing(firm, wide)]
+        # Where all of it is as faint as residue, the step is only uneven pressure.
+        if above.mean() > MAX_RESIDUE and below.mean() < _residue_limit(above.mean()):
+            return faint
+    return np.zeros_like(cells)
+
+
+def _facing(cells: Mask, other: Mask) -> Mask:
+    """The band of `cells` that lies nearest to `other`."""
+    distance = _distance(other)
+    return np.asarray(cells & (distance <= distance[cells].min() + PATCH))
+
+
+def _firm(darkness: Floats) -> float:
+    rank = len(darkness) * FIRM_PERCENTILE // 100
+    return float(np.partition(darkness, rank)[rank])
+
+
+def _residue_limit(finger_darkness: float) -> float:
+    return min(FAR_FAINTER * finger_darkness, MAX_RESIDUE)
+
+
+def _darkness(image: Grey) -> Floats:
+    """The share of the glass's light that the ridges take. Unlike contrast, wet skin keeps it."""
+    ridges, valleys = _extremes(image)
+    # A closing bridges the finger, but follows light that falls off towards the frame.
+    coarse = valleys[::GLASS_STEP, ::GLASS_STEP]
+    framed = cv2.copyMakeBorder(coarse, *(GLASS_STEPS,) * 4, cv2.BORDER_REPLICATE)
+    span, inner = np.ones((2 * GLASS_STEPS + 1,) * 2, np.uint8), slice(GLASS_STEPS, -GLASS_STEPS)
+    closed = cv2.morphologyEx(framed, cv2.MORPH_CLOSE, span)[inner, inner]
+    glass = cv2.resize(closed, ridges.shape[::-1], interpolation=cv2.INTER_LINEAR_EXACT)
+    return np.asarray(cv2.subtract(glass, ridges) / (glass + np.float32(1)))
+
+
+def _extremes(image: Grey) -> list[Array]:
+    """For each cell, the darkest and the brightest grey within a period. Specks do not count."""
+    half = cv2.resize(image, None, None, 0.5, 0.5, cv2.INTER_NEAREST)
+    period = np.ones((5, 5), np.uint8)
+    return [
+        cv2.medianBlur(extreme(half, period)[::2, ::2].copy(), 5)
+        for extreme in (cv2.erode, cv2.dilate)
+    ]
+
+
+def _under(values: Array, region: Region) -> Array:
+    (top, left), (height, width) = region.corner, _cells(region).shape
+    return values[top // CELL :, left // CELL :][:height, :width]
+
+
+def _cells(region: Region) -> Mask:
+    return whole_cells(region.mask)[::CELL, ::CELL]
+
+
+def _islands(cells: Mask) -> list[Mask]:
+    if np.count_nonzero(cells) < MIN_CELLS:
+        return []
+    count, labels = cv2.connectedComponents(cells.astype(np.uint8))
+    islands = (labels == label for label in range(1, count))
+    return [island for island in islands if np.count_nonzero(island) >= MIN_CELLS]
+
+
+def _opened(cells: Mask, radius: int) -> Mask:
+    return _grown(cell_depth(cells) > radius, radius)
+
+
+def _grown(cells: Mask, radius: int) -> Mask:
+    return _distance(cells) <= radius
+
+
+def _distance(cells: Mask) -> Array:
+    return cv2.distanceTransform((~cells).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)

@@ -16,12 +16,13 @@ MAX_SIDE = 448  # of the normalised image: 90 ridges, more than a rolled thumb h
 MIN_SIDE = 24
 MARGIN = 2.0  # periods around the finger's mask, which leaves out the rim and faint ridges
 # In pixels of the image:
-USUAL_PERIOD = 8.5  # at 500 dpi; assumed where blots hide the ridges from the spectrum
-WIDE_PERIOD = 13.0  # the mask and the spectrum are made for narrower ridges than this
+USUAL_PERIOD = 8.5  # at 500 dpi
+MIN_PERIOD = 2.6  # fine ridges at 190 dpi
+FEW_PIXELS = 80 * 80  # a whole finger at 160 dpi, whose ridges alias into blots
 PERIOD_STEP = 1 / 8
 # The period that a print is scaled by, for each measured one. Most prints are at 500 dpi, and
-# there a period far from the usual one is partly the measurement's error.
-SCALED_AS = {0: 0, 5: 5, 6: 7.4, USUAL_PERIOD: USUAL_PERIOD, 11: 10.1, 13: 13, 200: 200}
+# there a period far from the usual one is partly the measurement's error. Others stand.
+SCALED_AS = {5: 5, 6: 7.4, USUAL_PERIOD: USUAL_PERIOD, 11: 10.1, 13: 13}
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,15 @@ class NormalisedImage:
 
 def normalise(image: Grey, finger: Region) -> NormalisedImage:
     period = round(ridge_period(finger) / PERIOD_STEP) * PERIOD_STEP
-    if period > WIDE_PERIOD * finger.scale and clarity(finger.at_reference) < MIN_CLARITY:
-        period = USUAL_PERIOD * finger.scale
+    small = np.count_nonzero(finger.mask) < FEW_PIXELS
+    if period < MIN_PERIOD or (small and clarity(finger.at_reference) < MIN_CLARITY):
+        detail = "its resolution is too low to tell the ridges apart; scan at 190 dpi or more"
+        raise CannotJudgeError(Cause.NO_FINGER, detail)
     return _scaled(image, finger, period, _pitch(period))
 
 
 def _pitch(period: float) -> float:
-    scaled_as = float(np.interp(period, list(SCALED_AS), list(SCALED_AS.values())))
+    scaled_as = float(np.interp(period, list(SCALED_AS), list(SCALED_AS.values()), period, period))
     return round(64 * scaled_as / PERIOD) / 64
 
 

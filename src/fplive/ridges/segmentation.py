@@ -15,13 +15,14 @@ from fplive.ridges.clutter import MIN_CLARITY, clarity, in_pixels, lettering, re
 from fplive.ridges.fingers import separated
 from fplive.ridges.mask import cropped_to, finger_mask
 from fplive.ridges.region import CELL, Region
-from fplive.ridges.scales import found_at_scale, scale_for
+from fplive.ridges.scales import REFERENCE_PERIOD, found_at_scale, scale_for
 from fplive.ridges.spectrum import ridge_band
 
 FINGERTIP = 80 * 80  # pixels; so wide an island may be a finger, whatever lies beside it
 ROUNDS = 3  # of wiping: clutter may hide fainter clutter
 RIM = 3 * CELL  # pixels by which a mask stays within what it covers
 SMEAR = 25  # pixels; a mean over this many leaves no ridges
+READABLE = 0.08  # the clarity from which a period is the ridges', and not that of blots
 OTHER_SCALES = (0.5, 3.0)  # between them and 1, any period from 3 to 40 pixels can be read
 
 
@@ -50,14 +51,13 @@ def segment(image: Grey, scale: float | None = None) -> list[Region]:
             fingers = clearest
     if not fingers:
         raise CannotJudgeError(Cause.NO_FINGER, "no area of ridges is large enough to judge")
-    if _clarity(fingers) < MIN_CLARITY:  # blots, whose period says nothing of the resolution
-        return fingers
     return look(scale_for(median(map(ridge_period, fingers)))) or fingers
 
 
 def ridge_period(finger: Region) -> float:
-    """In the pixels of the whole image."""
-    return finger.scale * ridge_band(finger.at_reference).period
+    """In the pixels of the whole image. Where blots hide the ridges, the usual one."""
+    readable = clarity(finger.at_reference) >= READABLE
+    return finger.scale * (ridge_band(finger.at_reference).period if readable else REFERENCE_PERIOD)
 
 
 def _clarity(fingers: list[Region]) -> float:

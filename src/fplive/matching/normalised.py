@@ -22,7 +22,7 @@ FEW_PIXELS = 80 * 80  # a whole finger at 160 dpi, whose ridges alias into blots
 PERIOD_STEP = 1 / 8
 # The period that a print is scaled by, for each measured one. Most prints are at 500 dpi, and
 # there a period far from the usual one is partly the measurement's error. Others stand.
-SCALED_AS = {5: 5, 6: 7.4, USUAL_PERIOD: USUAL_PERIOD, 11: 10.1, 13: 13}
+SCALED_AS = {5: 5, 7: 7.6, USUAL_PERIOD: USUAL_PERIOD, 11: 10.3, 13: 13}
 
 
 @dataclass(frozen=True)

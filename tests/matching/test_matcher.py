@@ -201,6 +201,21 @@ def test_what_is_no_print_is_refused(name):
     assert refusal.value.cause == Cause.NO_FINGER
 
 
+def striped_disc(seed):
+    rng, (rows, columns) = np.random.default_rng(seed), np.indices(FRAME)
+    row, column = rng.uniform(110, 200, 2)
+    angle, period = rng.uniform(0, np.pi), rng.uniform(7, 11)
+    bow = rng.uniform(-0.004, 0.004) * (rows - row) ** 2
+    wave = np.cos(2 * np.pi / period * (columns * np.cos(angle) + rows * np.sin(angle) + bow))
+    disc = np.hypot(rows - row, columns - column) < rng.uniform(45, 110)
+    ink = 128 + 90 * (np.sign(wave) if seed % 2 else wave)
+    return grey(np.where(disc, ink, 235) + rng.normal(0, rng.uniform(0, 8), FRAME))
+
+
+def test_a_drawn_disc_of_stripes_is_no_template():
+    assert [seed for seed in range(60) if Template.of(striped_disc(seed))] == []
+
+
 def test_pages_of_different_text_do_not_match():
     rng, templates = np.random.default_rng(0), []
     for _ in range(6):

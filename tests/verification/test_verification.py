@@ -96,7 +96,7 @@ def test_a_live_finger_lends_nothing_to_a_fake_beside_it(models, live, again, ot
 BAND = np.abs(np.subtract(*np.indices((340, 440))) + 50) < 75  # its box is the whole finger
 
 
-@pytest.mark.parametrize("piece", [np.s_[90:250, 70:230], BAND], ids=["square", "band"])
+@pytest.mark.parametrize("piece", [np.s_[80:260, 60:250], BAND], ids=["square", "band"])
 def test_the_part_that_matches_must_be_live_by_itself(models, piece):
     def drawn(finger, live, width):
         return synthetic_print(finger, 1, live, (340, width))

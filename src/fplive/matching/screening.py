@@ -11,6 +11,8 @@ from fplive.matching.minutiae import Minutiae
 MIN_MINUTIAE = 3
 # Counted by their quality, and more for a larger area. Drawn rings have a few doubtful ones.
 SURE_MINUTIAE, AT_CELLS = (1.4, 4.0), (1800, 5200)
+# Stripes end at the rim of a drawn shape, which makes minutiae there and nowhere else.
+RIM, SURE_INNER_MINUTIAE = 6.0, 1.0  # the first in cells
 CLEAR_QUALITY = 0.4  # the filters find waves in noise too, but hardly ever such clear ones
 MIN_CLEAR_SHARE = 0.08
 # The length of the mean doubled normal, which is 1 for straight parallel lines:
@@ -36,3 +38,8 @@ def require_print(cells: Cells, spirals: Minutiae) -> None:
     nearby = cv2.blur(flow[..., None].view(float), NEARBY).view(complex)
     if np.abs(nearby).sum() < MIN_SMOOTHNESS * quality.sum():
         raise CannotJudgeError(Cause.NO_FINGER, "its lines do not flow as ridges do")
+    depths = cv2.distanceTransform(cells.quality, cv2.DIST_L2, cv2.DIST_MASK_3)
+    at = spirals.points / 2
+    inner = depths[at.imag.astype(np.intp), at.real.astype(np.intp)].round(1) > RIM
+    if spirals.quality[inner].sum() < SURE_INNER_MINUTIAE:
+        raise CannotJudgeError(Cause.NO_FINGER, "it shows too few minutiae away from its edge")

@@ -38,10 +38,24 @@ def as_taken(image: Grey, rng: Generator) -> Grey:
 
 def small(image: Grey, rng: Generator) -> Grey:
     """A window of 7 by 9 mm, somewhere near the middle of the finger."""
+    return _window(image, SMALL_FRAME, rng.normal(0, 18, 2))
+
+
+def square(image: Grey, rng: Generator) -> Grey:
+    """As a small capacitive sensor gives it: 192 pixels each way, in 16 greys."""
+    return (_window(image, np.array([192, 192]), 0) >> 4) * 17
+
+
+def strip(image: Grey, rng: Generator) -> Grey:
+    """96 by 300 pixels."""
+    return _window(image, np.array([300, 96]), 0)
+
+
+def _window(image: Grey, frame: np.ndarray, off_centre: np.ndarray | float) -> Grey:
     finger = find_finger(image)
-    centre = np.argwhere(finger.mask).mean(axis=0) + finger.corner + rng.normal(0, 18, 2)
-    top, left = np.maximum(centre - SMALL_FRAME / 2, 0).astype(int)
-    return image[top : top + SMALL_FRAME[0], left : left + SMALL_FRAME[1]]
+    centre = np.argwhere(finger.mask).mean(axis=0) + finger.corner + off_centre
+    top, left = np.maximum(centre - frame / 2, 0).astype(int)
+    return image[top : top + frame[0], left : left + frame[1]]
 
 
 def noisy(image: Grey, rng: Generator) -> Grey:

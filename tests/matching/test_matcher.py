@@ -107,6 +107,16 @@ def test_stretched_skin_and_a_partial_print_still_match():
     assert compare(template_of(3), read_pattern(drawn(3, 2)[:230])).accepted
 
 
+@pytest.mark.parametrize("finger", [1, 2, 3])
+def test_skin_dragged_by_three_ridges_still_matches(finger):
+    rows, columns = np.indices(FRAME, np.float32)
+    drag = 14 * np.tanh((rows - 170) / 45)
+    dragged = cv2.remap(
+        drawn(finger, 2), columns + drag, rows + drag, cv2.INTER_LINEAR, borderValue=200
+    )
+    assert compare(template_of(finger), read_pattern(dragged)).score > 70
+
+
 def test_swapping_the_prints_swaps_the_pairs_and_keeps_the_score():
     prints = [template_of(finger, capture) for finger in (1, 2, 3) for capture in (1, 2)]
     for first, second in combinations(prints, 2):

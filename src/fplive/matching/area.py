@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from fplive.arrays import Array
-from fplive.matching.evidence import phase_lags
+from fplive.matching.lags import RidgeGrid
 from fplive.matching.pattern import Pattern
 from fplive.matching.warp import Warp
 
@@ -24,13 +24,15 @@ class MatchedArea(NamedTuple):
 
 def area_in_step(ours: Pattern, theirs: Pattern, warp: Warp, paired: Array) -> MatchedArea:
     """On our print, from which the warp leads. `paired` indexes our minutiae that have a mate."""
-    lags, weight = phase_lags(ours.cells, theirs.cells, warp, stride=1)
-    nearby = cv2.GaussianBlur(np.dstack([lags.real, lags.imag, weight]), (0, 0), NEARBY)
-    steady = np.hypot(nearby[..., 0], nearby[..., 1]) > MIN_STEADINESS * nearby[..., 2]
+    grid = RidgeGrid(ours.cells, warp.modes, stride=1)
+    lags = grid.lags(theirs.cells, warp)
+    steady, seen = grid.steadiness(lags, lambda field: cv2.GaussianBlur(field, (0, 0), NEARBY))
+    in_step = grid.ridged & (steady > MIN_STEADINESS * seen)
+    in_step[grid.ridged] &= lags.weight > 0
     # Any two fingers keep step in patches, but those hold no paired minutia.
     at = ours.spirals.points[paired] / 2
     rows, columns = at.imag.astype(np.intp), at.real.astype(np.intp)
-    wide = cv2.morphologyEx((steady & (weight > 0)).view(np.uint8), cv2.MORPH_OPEN, NECK)
+    wide = cv2.morphologyEx(in_step.view(np.uint8), cv2.MORPH_OPEN, NECK)
     patches = cv2.connectedComponents(wide, connectivity=4)[1]
     anchored = np.isin(patches, cv2.dilate(patches.astype(np.uint16), NECK)[rows, columns])
     cells = np.argwhere(anchored & (patches > 0))

@@ -8,15 +8,30 @@ import numpy as np
 
 from fplive.limits import DECISION_POINT
 from fplive.matching.area import MatchedArea, area_in_step
-from fplive.matching.consensus import Correspondences, find_consensus
-from fplive.matching.evidence import NO_EVIDENCE, Evidence, gather, score_of
+from fplive.matching.consensus import Correspondences, find_consensus, squared
+from fplive.matching.evidence import (
+    NO_EVIDENCE,
+    Evidence,
+    gather,
+    margin_of,
+    paired_share,
+    score_of,
+)
 from fplive.matching.local_descriptors import likeness
+from fplive.matching.minutiae import Minutiae
+from fplive.matching.pairing import pair_up
 from fplive.matching.pattern import Minutia, Pattern
-from fplive.matching.warp import Warp, fit_warp, pair_up
+from fplive.matching.registration import register
+from fplive.matching.warp import Similarity
 
 # Below this support, two prints are not worth the time that laying them on each other takes.
 SUPPORT_PER_MINUTIA, MANY_MINUTIAE = 0.3, 40
+# Nor is bending worth its time, unless the support and the share paired without it promise enough.
+SUPPORT_WEIGHT, MIN_PROMISE = 0.09, 0.45
+RIGID_ERROR = 0.04  # of the distance from the middle of the consensus
 MIN_PAIRS = 3
+# The warp is refined only while that might still change the decision. In log odds:
+ROUNDS, GAIN_PER_ROUND, SURE_MARGIN = 6, 2.0, 4.0
 # The logarithm of the ratio of two prints' ridge periods:
 SURELY_ONE_RESOLUTION = 0.16
 SURELY_TWO_RESOLUTIONS = 0.35
@@ -33,8 +48,8 @@ class Alignment(NamedTuple):
     def swapped(self) -> "Alignment":
         return Alignment(self.second, self.first, self.pairs.swapped(), 1 / self.scale)
 
-    def warp(self) -> Warp:
-        return fit_warp(self.first.spirals, self.second.spirals, self.pairs, self.scale)
+    def rigid(self) -> Similarity:
+        return Similarity.fit(self.first.spirals, self.second.spirals, self.pairs, self.scale)
 
 
 @dataclass(frozen=True)
@@ -64,7 +79,8 @@ class Comparison:
         if self.alignment is None:
             return MatchedArea(np.empty((0, 2)), 1.0)
         back = self.alignment.swapped()
-        return area_in_step(back.first, back.second, back.warp(), back.pairs.first)
+        warp = next(register(back.first, back.second, back.rigid(), back.pairs)).warp
+        return area_in_step(back.first, back.second, warp, back.pairs.first)
 
 
 def compare(template: Pattern, probe: Pattern) -> Comparison:
@@ -89,15 +105,36 @@ def _compare(first: Pattern, second: Pattern) -> Comparison:
     ours, theirs = first.spirals, second.spirals
     alike = likeness(first.descriptors, second.descriptors)
     seeds, support, scale = find_consensus(ours, theirs, alike, _scales(first, second))
-    needed = SUPPORT_PER_MINUTIA * min(len(ours), len(theirs), MANY_MINUTIAE)
-    if support < needed:
-        return Comparison(round(score_of(NO_EVIDENCE) * support / needed, 2), NO_EVIDENCE)
-    pairs = pair_up(ours, theirs, fit_warp(ours, theirs, seeds, scale))
-    if len(pairs.first) < MIN_PAIRS:
-        return Comparison(score_of(NO_EVIDENCE), NO_EVIDENCE)
-    alignment = Alignment(first, second, pairs, scale)
-    evidence = gather(first, second, pairs, alignment.warp())
-    return Comparison(score_of(evidence), evidence, alignment)
+    support /= SUPPORT_PER_MINUTIA * min(len(ours), len(theirs), MANY_MINUTIAE)
+    if support < 1:
+        return _given_up(support / 2)
+    rigid = Similarity.fit(ours, theirs, seeds, scale)
+    promise = _rigidly_paired(first, second, rigid) + SUPPORT_WEIGHT * math.log(support)
+    if promise < MIN_PROMISE:
+        return _given_up((1 + promise / MIN_PROMISE) / 2)
+    for left, registration in zip(
+        reversed(range(ROUNDS)), register(first, second, rigid, seeds), strict=False
+    ):
+        if len(registration.pairs.first) < MIN_PAIRS:
+            return _given_up(1)
+        evidence = gather(first, second, registration)
+        if not -GAIN_PER_ROUND * left < margin_of(evidence) < SURE_MARGIN:
+            break
+    return Comparison(
+        score_of(evidence), evidence, Alignment(first, second, registration.pairs, scale)
+    )
+
+
+def _given_up(progress: float) -> Comparison:
+    """A score near 0, which still ranks pairs by how far they got, from 0 to 1."""
+    return Comparison(round(score_of(NO_EVIDENCE) * progress, 2), NO_EVIDENCE)
+
+
+def _rigidly_paired(first: Pattern, second: Pattern, rigid: Similarity) -> float:
+    ours, theirs = first.spirals, second.spirals
+    moved = Minutiae(rigid.moved(ours.points), rigid.turn * ours.directions, ours.quality)
+    pairs = pair_up(moved, RIGID_ERROR**2 * squared(ours.points - rigid.centre), theirs)
+    return paired_share(first, second, pairs, moved.points, rigid.back(theirs.points), doubt=1)
 
 
 def _scales(template: Pattern, probe: Pattern) -> list[float]:

@@ -1,6 +1,6 @@
 """Lays one print on another: a turn, a scale and a shift, and a smooth bend for stretched skin."""
 
-from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -9,78 +9,105 @@ from fplive.matching.consensus import Correspondences, squared
 from fplive.matching.minutiae import Minutiae
 
 STIFFNESS = 800.0  # squared pixels of leverage that hold the turn and scale to those expected
-BEND_REACH = 28.0  # pixels
-BEND_NOISE = 0.1  # the variance of a minutia's place, against that of the bend
-# What the two of a pair may differ by, once warped:
-DISTANCE = 4.5  # pixels
-FAR_SLACK = 4.0  # the squared distance may be this many times larger again, far from any pair
-ANGLE = 0.57  # radians
+MODES = 20  # of the bend: a shift, two stretches, and the longest waves
+# The deviations expected of skin:
+SHIFT = 30.0  # pixels
+STRETCH = 0.1
+BEND = 8.0  # pixels
+BEND_REACH = 40.0  # pixels
+MARGIN = 20.0  # pixels round the print, since a cosine cannot slope at the end of its range
 
 
-@dataclass(frozen=True)
-class Warp:
-    """The bend is a Gaussian process through the paired minutiae."""
+class Similarity(NamedTuple):
+    """A turn and a scale about a point of the first print, which lands on one of the second."""
 
     linear: complex
-    shift: complex
-    anchors: Array
-    pulls: Array
-    precision: Array  # the inverse of the anchors' covariance
+    centre: complex
+    target: complex
+
+    @classmethod
+    def fit(cls, first: Minutiae, second: Minutiae, pairs: Correspondences, scale: float) -> Self:
+        ours, theirs, weight = first.points[pairs.first], second.points[pairs.second], pairs.weight
+        turn = weight @ (second.directions[pairs.second] * first.directions[pairs.first].conj())
+        expected = scale * np.exp(1j * np.angle(turn))
+        share = weight / weight.sum()
+        centre, target = complex(share @ ours), complex(share @ theirs)
+        arms = ours - centre
+        leverage = weight @ squared(arms) + STIFFNESS
+        linear = (weight @ (arms.conj() * (theirs - target)) + STIFFNESS * expected) / leverage
+        return cls(complex(linear), centre, target)
 
     @property
     def turn(self) -> complex:
         return self.linear / abs(self.linear)
 
     def moved(self, points: Array) -> Array:
-        bend = _bell(squared(points[:, None] - self.anchors)) @ self.pulls
-        return np.asarray(self.linear * points + self.shift + bend)
+        return self.linear * (points - self.centre) + self.target
 
-    def moved_with_doubt(self, points: Array) -> tuple[Array, Array]:
-        """The doubt runs from about 0 at an anchor to 1 far from all."""
-        nearness = _bell(squared(points[:, None] - self.anchors))
-        doubt = 1 - (nearness @ self.precision * nearness).sum(axis=1)
-        return self.linear * points + self.shift + nearness @ self.pulls, doubt
-
-    def moved_grid(self, rows: Array, columns: Array) -> Array:
-        down = _bell(np.square(rows[:, None] - self.anchors.imag))
-        across = _bell(np.square(columns - self.anchors.real[:, None]))
-        straight = (1j * self.linear * rows + self.shift)[:, None] + self.linear * columns
-        return np.asarray(straight + (down * self.pulls) @ across)
-
-    def roughly_back(self, points: Array) -> Array:
-        """The inverse, without the bend."""
-        return (points - self.shift) / self.linear
+    def back(self, points: Array) -> Array:
+        return (points - self.target) / self.linear + self.centre
 
 
-def fit_warp(first: Minutiae, second: Minutiae, pairs: Correspondences, scale: float) -> Warp:
-    ours, theirs, weight = first.points[pairs.first], second.points[pairs.second], pairs.weight
-    turn = weight @ (second.directions[pairs.second] * first.directions[pairs.first].conj())
-    expected = scale * np.exp(1j * np.angle(turn))
-    share = weight / weight.sum()
-    our_centre, their_centre = share @ ours, share @ theirs
-    arms, their_arms = ours - our_centre, theirs - their_centre
-    leverage = weight @ squared(arms) + STIFFNESS
-    linear = complex((weight @ (arms.conj() * their_arms) + STIFFNESS * expected) / leverage)
-    covariance = _bell(squared(ours[:, None] - ours)) + np.diag(BEND_NOISE / weight)
-    precision = np.linalg.inv(covariance)
-    pulls = precision @ (their_arms - linear * arms)
-    return Warp(linear, complex(their_centre - linear * our_centre), ours, pulls, precision)
+class Modes(NamedTuple):
+    """The shapes that a bend is a sum of, each as large as skin usually makes it.
+
+    They are cosines with a Matern spectrum, so that their sum is a Gaussian process of low rank.
+    """
+
+    centre: complex
+    down: Array  # radians a pixel
+    across: Array
+    size: Array  # pixels
+
+    @classmethod
+    def over(cls, height: int, width: int, centre: complex) -> Self:
+        sides = height + 2 * MARGIN, width + 2 * MARGIN
+        rows, columns = np.divmod(np.arange(MODES**2), MODES)
+        # Whole numbers, so that equal wavelengths keep one order on every platform.
+        order = np.argsort((rows * sides[1]) ** 2 + (columns * sides[0]) ** 2, kind="stable")
+        longest = order[1 : MODES - 2]
+        down, across = np.pi / sides[0] * rows[longest], np.pi / sides[1] * columns[longest]
+        share = np.where(down * across, 4, 2) * np.pi * BEND_REACH**2 / (sides[0] * sides[1])
+        size = BEND * np.sqrt(share) / (1 + (down**2 + across**2) * BEND_REACH**2)
+        return cls(centre, down, across, size)
+
+    def at(self, points: Array) -> Array:
+        """(points, modes)"""
+        return self._joined(points, self._down(points.imag) * self._across(points.real))
+
+    def at_pixels(self, rows: Array, columns: Array) -> Array:
+        """The same for many whole pixels, which share their cosines."""
+        down, across = (
+            self._down(np.arange(rows.max() + 1)),
+            self._across(np.arange(columns.max() + 1)),
+        )
+        return self._joined(columns + 1j * rows, down.take(rows, 0) * across.take(columns, 0))
+
+    def _down(self, rows: Array) -> Array:
+        return np.asarray(self.size * np.cos(np.outer(rows + MARGIN, self.down)))
+
+    def _across(self, columns: Array) -> Array:
+        return np.asarray(np.cos(np.outer(columns + MARGIN, self.across)))
+
+    def _joined(self, points: Array, waves: Array) -> Array:
+        arms = STRETCH * (points - self.centre)
+        return np.column_stack([np.full(len(points), SHIFT), arms.real, arms.imag, waves])
 
 
-def pair_up(first: Minutiae, second: Minutiae, warp: Warp) -> Correspondences:
-    """The minutiae that are each other's nearest under the warp, and near enough."""
-    moved, doubt = warp.moved_with_doubt(first.points)
-    allowed = DISTANCE**2 * (1 + FAR_SLACK * doubt)
-    cosines = np.outer(warp.turn * first.directions, second.directions.conj()).real
-    cost = squared(moved[:, None] - second.points) / allowed[:, None]
-    cost += (1 - cosines) * (2 / ANGLE**2)
-    everyone, nearest = np.arange(len(first)), cost.argmin(axis=1)
-    least = cost[everyone, nearest]
-    ours = np.flatnonzero((cost.argmin(axis=0)[nearest] == everyone) & (least < 1))
-    theirs = nearest[ours]
-    quality = np.sqrt(first.quality[ours] * second.quality[theirs])
-    return Correspondences(ours, theirs, quality * (1 - 0.8 * least[ours]))
+class Warp(NamedTuple):
+    rigid: Similarity
+    modes: Modes
+    amplitudes: Array  # (modes, 2): rightwards and downwards, in units of each mode's usual size
 
+    @property
+    def strain(self) -> float:
+        """How unusual the bend is. A shift is none."""
+        return float(np.square(self.amplitudes[1:]).sum())
 
-def _bell(squared_distances: Array) -> Array:
-    return np.asarray(np.exp(squared_distances * (-0.5 / BEND_REACH**2)))
+    def bend(self, shapes: Array) -> Array:
+        """At the points where the modes have these values."""
+        return np.asarray((shapes @ self.amplitudes).view(complex)[:, 0])
+
+    def back(self, points: Array) -> Array:
+        """Roughly the inverse."""
+        return self.rigid.back(points - self.bend(self.modes.at(self.rigid.back(points))))

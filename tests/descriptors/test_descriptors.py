@@ -5,11 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from golden_resnet import random_weights
+from random_networks import random_banks
 
-from fplive.descriptors.banks import Banks
 from fplive.descriptors.registry import DESCRIPTORS, parse_descriptor
-from fplive.descriptors.resnet.weights import NOTICE, WEIGHTS, folded
 from fplive.detector.bundle import load_bundle, save_bundle
 from fplive.errors import CannotJudgeError, SetupError
 from fplive.io.datasets import read_dataset
@@ -28,12 +26,10 @@ FUSIONS = ["lbp+lpq", "lbp++lpq", "lbp+hig-blocks++hig-extended"]
 TONE_BLIND = ["bsif", "msbsif", "lbp", "lpq", "hig-blocks", "mslbp1", "mslbp2", "resnet:log=no"]
 SEEDS = range(3)
 NEED_WINDOWS = ("quality", "pmbf")
-BANKS = Banks()
-BANKS.together((WEIGHTS, NOTICE), lambda: (folded(random_weights()), np.uint8(list(b"Random"))))
 
 
 def describe(spec, image, whole=False):
-    return parse_descriptor(spec, BANKS).describe(
+    return parse_descriptor(spec, random_banks()).describe(
         Region.whole(image) if whole else find_finger(image)
     )
 
@@ -44,25 +40,28 @@ def distance(first, second):
 
 @pytest.mark.parametrize("name", DESCRIPTORS)
 def test_a_bare_name_means_the_same_in_extraction_and_training(name):
-    [trained] = Recipe.parse(name, banks=BANKS).heads[0].channel.descriptors
-    assert parse_descriptor(name, BANKS) == trained
+    [trained] = Recipe.parse(name, banks=random_banks()).heads[0].channel.descriptors
+    assert parse_descriptor(name, random_banks()) == trained
 
 
 @pytest.mark.parametrize("spec", SPECS)
 class TestContract:
     def test_length_and_determinism(self, spec):
-        descriptor, image = parse_descriptor(spec, BANKS), synthetic_print(1, 1, True, (221, 190))
+        descriptor, image = (
+            parse_descriptor(spec, random_banks()),
+            synthetic_print(1, 1, True, (221, 190)),
+        )
         for whole in (False, True):
             rows = describe(spec, image, whole)
             assert rows.shape[1] == descriptor.length
             assert len(rows) > 1 if descriptor.votes else len(rows) == 1
             assert np.isfinite(rows).all()
             np.testing.assert_array_equal(rows, describe(spec, image.copy(), whole))
-        assert parse_descriptor(descriptor.spec(explicit=True), BANKS) == descriptor
+        assert parse_descriptor(descriptor.spec(explicit=True), random_banks()) == descriptor
 
     def test_threads_and_a_pickled_copy_give_the_same_rows(self, spec):
         images = [synthetic_print(finger, 1, True) for finger in range(3)]
-        copy = pickle.loads(pickle.dumps(parse_descriptor(spec, BANKS)))
+        copy = pickle.loads(pickle.dumps(parse_descriptor(spec, random_banks())))
         with ThreadPoolExecutor(len(images)) as pool:
             described = list(pool.map(copy.describe, map(find_finger, images)))
         for rows, image in zip(described, images, strict=True):
@@ -77,7 +76,7 @@ class TestContract:
         else:
             rows = describe(spec, flat, whole=True)
             assert np.isfinite(rows).all()
-            if parse_descriptor(spec, BANKS).is_histogram:
+            if parse_descriptor(spec, random_banks()).is_histogram:
                 assert np.count_nonzero(rows) <= 22  # one bin a histogram, of which steered has 22
 
     @pytest.mark.parametrize("side", [0, 1, 5])
@@ -85,7 +84,7 @@ class TestContract:
         image = synthetic_print(1, 1, True)
         mask = np.zeros(image.shape, bool)
         mask[100 : 100 + side, 100 : 100 + side] = True
-        descriptor = parse_descriptor(spec, BANKS)
+        descriptor = parse_descriptor(spec, random_banks())
         if side and not descriptor.votes and spec not in NEED_WINDOWS:
             assert np.isfinite(descriptor.describe(Region.around(image, mask))).all()
         else:
@@ -107,7 +106,7 @@ def cache(tmp_path_factory):
 
 @pytest.mark.parametrize("spec", [*SPECS, *FUSIONS])
 def test_a_round_trip_through_a_bundle(tmp_path, spec, test_set, cache):
-    recipe = Recipe.parse(spec.replace("msbsif", "msbsif:bits=8"), banks=BANKS)
+    recipe = Recipe.parse(spec.replace("msbsif", "msbsif:bits=8"), banks=random_banks())
     trained = train(Sampler(recipe, cache=cache).read(read_dataset(test_set).items))
     bundle = build_bundle(trained, 3, "Drawn", "drawings")
     save_bundle(bundle, tmp_path / "bundle")

@@ -7,6 +7,7 @@ from typing import Any
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.base import Descriptor
 from fplive.descriptors.bsif import Bsif, MultiScaleBsif
+from fplive.descriptors.dino import Dino
 from fplive.descriptors.hig import HigBlocks, HigCombined, HigExtended, HigMinutiae
 from fplive.descriptors.lbp import Lbp
 from fplive.descriptors.lpq import Lpq
@@ -37,6 +38,7 @@ PRESETS: dict[type[Descriptor], str] = {
     Quality: "",
     Pmbf: "",
     Resnet: "turns=yes:varied=yes:casts=auto:whiten=yes:halves=yes:weight=10",
+    Dino: "turns=yes:varied=yes:casts=auto:whiten=yes:halves=yes",
 }
 DESCRIPTORS = {kind.name: kind for kind in PRESETS}
 DEFAULT_SPEC = Steered.name

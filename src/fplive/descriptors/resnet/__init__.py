@@ -6,8 +6,9 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from fplive.arrays import Array, Floats, Mask
+from fplive.arrays import Array, Floats
 from fplive.descriptors.base import WHOLE_AND_HALVES, Descriptor, sectors_of
+from fplive.descriptors.networks.picture import Pose
 from fplive.descriptors.resnet.network import CHANNELS, STRIDE, Network
 from fplive.descriptors.resnet.weights import NOTICE, WEIGHTS, read_weights
 from fplive.errors import CannotJudgeError, Cause
@@ -74,26 +75,3 @@ def _whole_and_halves(region: Region, network: Network) -> Floats:
     shares /= shares.sum(axis=1, keepdims=True).clip(1)
     means, squares = shares @ responses, shares @ np.square(responses, dtype=float)
     return np.asarray(np.sqrt((squares - means**2).clip(0)))
-
-
-@dataclass(frozen=True)
-class Pose:
-    """One of the eight quarter turns and mirrors, none of which resamples a pixel."""
-
-    down: int  # the step along each axis: 1, or -1 to reverse it
-    across: int
-    transposed: bool
-
-    @classmethod
-    def of(cls, mask: Mask) -> "Pose":
-        """Points the outline's skew one way, so that all eight give the network one picture."""
-        moments = cv2.moments(mask.view(np.uint8))
-        down, across = (
-            round((moments[cube] + moments[mixed]) / moments["m00"], 3)
-            for cube, mixed in (("mu03", "mu21"), ("mu30", "mu12"))
-        )
-        return cls(-1 if down < 0 else 1, -1 if across < 0 else 1, abs(across) > abs(down))
-
-    def apply(self, plane: Array) -> Array:
-        mirrored = plane[:: self.down, :: self.across]
-        return mirrored.T if self.transposed else mirrored

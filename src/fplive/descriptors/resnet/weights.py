@@ -87,4 +87,4 @@ def _notice(path: Path) -> str:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     if digest != SHA256:
         return f"ResNet-18 weights of the user's own, from {path.name}, on that file's terms\n"
-    return PUBLISHED + Path(__file__).with_name("Apache-2.0.txt").read_text("utf-8")
+    return PUBLISHED + (Path(__file__).parents[1] / "networks/Apache-2.0.txt").read_text("utf-8")

@@ -1,0 +1,1 @@
+"""What all pretrained networks share: their weights, their runtime, their input and pooling."""

@@ -1,0 +1,56 @@
+"""Descriptors that pool a network's responses over the finger."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from fplive.arrays import Array, Floats, Mask
+from fplive.descriptors.banks import Banks
+from fplive.descriptors.base import WHOLE_AND_HALVES, Descriptor
+from fplive.descriptors.networks.picture import Picture
+from fplive.ridges.region import Region
+from fplive.ridges.tone import log_toned
+
+
+@dataclass(frozen=True)
+class PooledNetwork(Descriptor):
+    """The network runs once for the whole finger and all its parts."""
+
+    is_histogram = False
+
+    log: bool = True  # read the greys' logarithm, so that the tone curve does not matter
+
+    @abstractmethod
+    def respond(self, picture: Picture) -> tuple[Floats, Mask]:
+        """The responses, (places, channels), and those places on a grid over the picture."""
+
+    def seen(self, region: Region) -> Region:
+        """The pixels that the network reads."""
+        return region if region.scale == 1 else region.at_reference
+
+    def joined(self, means: Floats, deviations: Floats) -> Floats:
+        return np.hstack([means, deviations])
+
+    def describe(self, region: Region) -> Floats:
+        return self.pooled(region, WHOLE_AND_HALVES[:1])
+
+    def describe_halves(self, region: Region) -> Floats:
+        return self.pooled(region, WHOLE_AND_HALVES[1:])
+
+    def pooled(self, region: Region, parts: Array) -> Floats:
+        """A row for each of `parts`, (parts, SECTORS), which is 1 for the sectors that it holds."""
+        responses, sectors = region.derived(_responses, self, self.banks)
+        shares = parts[:, sectors].astype(float)
+        shares[~shares.any(axis=1)] = 1  # a part too small to hold a place stands for the whole
+        shares /= shares.sum(axis=1, keepdims=True)
+        means, squares = shares @ responses, shares @ np.square(responses)
+        return self.joined(means, np.sqrt((squares - means**2).clip(0)))
+
+
+def _responses(region: Region, network: PooledNetwork, _: Banks) -> tuple[Floats, Array]:
+    """Descriptors with other weights are equal, so their banks are part of the key."""
+    seen = network.seen(region)
+    picture = Picture.of(log_toned(seen) if network.log else seen)
+    responses, places = network.respond(picture)
+    return responses.astype(float), picture.sectors(places)

@@ -1,0 +1,91 @@
+"""Published weights, from the Hugging Face hub or from a user's file, with their notice."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fplive.arrays import Array
+from fplive.errors import SetupError
+
+FILE = "model.safetensors"
+INSTALL = "pip install '.[networks]' in fplive's folder"
+
+
+@dataclass(frozen=True)
+class Published:
+    """A network's file on the hub, under the Apache License 2.0."""
+
+    title: str
+    repository: str
+    revision: str
+    sha256: str
+    notice: str  # its first line is the credit on a bundle's card
+    unused: tuple[str, ...]  # how the names of the tensors that are not read begin
+
+    def read(
+        self, place: Path | None, convert: Callable[[Mapping[str, Array]], Array]
+    ) -> tuple[Array, Array]:
+        """What `convert` makes of the tensors, and the notice in UTF-8. `None` asks the hub."""
+        path = self._in_folder(place) if place and place.is_dir() else place or self._fetched()
+        if not path.is_file():
+            raise SetupError(f"there is no file {path}; {self._name_a_file}")
+        # Imported by name, so that the executable, which only scores, does not pack it.
+        safetensors = import_module("safetensors")
+        try:
+            with safetensors.safe_open(path, "numpy") as file:
+                names = [name for name in file.keys() if not name.startswith(self.unused)]  # noqa: SIM118
+                bank = convert({name: file.get_tensor(name) for name in names})
+        except (safetensors.SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
+            raise SetupError(
+                f"{path} does not hold a {self.title}'s weights; {self._name_a_file}"
+            ) from error
+        return bank, np.frombuffer(self._notice(path).encode(errors="replace"), np.uint8)
+
+    @property
+    def _name_a_file(self) -> str:
+        return f"name the {FILE} of {self.repository} with --filters"
+
+    def _in_folder(self, folder: Path) -> Path:
+        """One folder serves several networks if each has its own in it, named as on the hub."""
+        own = folder / self.repository.partition("/")[2]
+        return (own if own.is_dir() else folder) / FILE
+
+    def _fetched(self) -> Path:
+        try:
+            hub = import_module("huggingface_hub")
+        except ImportError:
+            raise SetupError(
+                f"{self.title} needs its weights: {INSTALL}, or {self._name_a_file}"
+            ) from None
+        try:
+            return Path(hub.hf_hub_download(self.repository, FILE, revision=self.revision))
+        except Exception as error:  # the client passes on the errors of its own libraries
+            raise SetupError(
+                f"{self.title}'s weights could not be fetched ({type(error).__name__}); "
+                f"check the connection, or {self._name_a_file}"
+            ) from error
+
+    def _notice(self, path: Path) -> str:
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        if digest != self.sha256:
+            own = f"{self.title} weights of the user's own"
+            return f"{own}, from {path.name}, on that file's terms\n"
+        return self.notice + Path(__file__).with_name("Apache-2.0.txt").read_text("utf-8")
+
+
+def credit_in(notice: Array) -> str:
+    return notice.tobytes().decode().splitlines()[0]
+
+
+def from_extra(module: str) -> Any:
+    """A module that only training needs, imported by name so that no executable packs it."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise SetupError(f"preparing a network needs {module}: {INSTALL}") from None

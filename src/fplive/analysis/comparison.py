@@ -1,4 +1,4 @@
-"""Ranks recipes by strict ACE under grouped cross-validation."""
+"""Ranks recipes by strict ACE under grouped cross-validation, or over repeated splits."""
 
 import time
 from collections import defaultdict
@@ -10,6 +10,7 @@ import numpy as np
 from fplive.analysis.averages import average, average_strict_ace
 from fplive.analysis.overlap import duplicate_notes, overlap_notes
 from fplive.analysis.scored import Scored
+from fplive.analysis.splits import Placing, Repeated, Splits, placings, run_splits
 from fplive.descriptors.banks import SHAPES
 from fplive.detector.parameters import MIN_PER_CLASS
 from fplive.detector.result import Result
@@ -38,6 +39,7 @@ class Trial:
     seconds_per_image: float
     grouped: bool
     notes: list[str]
+    repeated: Repeated | None = None
 
     @property
     def rank(self) -> tuple[float, ...]:
@@ -47,7 +49,9 @@ class Trial:
 
 def rank_key(trials: Sequence[Trial]) -> tuple[float, ...]:
     """Of one recipe, by its average over these sensors."""
-    means = (average([t.cross_validated[name].value for t in trials]) for name in RANKED_BY)
+    means = [average([t.cross_validated[name].value for t in trials]) for name in RANKED_BY]
+    if over_splits := [t.repeated.strict_ace.mean() for t in trials if t.repeated]:
+        means.insert(0, average(over_splits))
     return tuple(round(float(np.nan_to_num(mean, nan=100)), 6) for mean in means)
 
 
@@ -80,8 +84,23 @@ def rank_methods(by_sensor: Mapping[str, Sequence[Trial]]) -> list[Method]:
     return list(map(Method.of, ranked))
 
 
+def placings_of(recipes: Sequence[Mapping[str, Trial]]) -> dict[str, Placing]:
+    """The recipes come best first, each with its trials by sensor. Empty without splits."""
+    repeated = {
+        str(next(iter(trials.values())).recipe): by_sensor
+        for trials in recipes
+        if (by_sensor := {sensor: t.repeated for sensor, t in trials.items() if t.repeated})
+    }
+    return dict(zip(repeated, placings(list(repeated.values())), strict=True)) if repeated else {}
+
+
 def run_trial(
-    sampler: Sampler, items: Sequence[Item], test: Sequence[Item], *, by_material: bool
+    sampler: Sampler,
+    items: Sequence[Item],
+    test: Sequence[Item],
+    *,
+    by_material: bool,
+    splits: Splits | None = None,
 ) -> Trial:
     samples = sampler.read(items)
     probes = replace(sampler, recipe=samples.recipe).read(test, augment=False)
@@ -104,6 +123,7 @@ def run_trial(
         seconds_per_image=_seconds_per_image(trained),
         grouped=trained.folds.grouped,
         notes=notes,
+        repeated=run_splits(splits, sampler, samples, probes, unseen) if splits else None,
     )
 
 

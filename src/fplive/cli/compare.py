@@ -12,6 +12,7 @@ from fplive.analysis.comparison import (
     rank_methods,
     run_trial,
 )
+from fplive.analysis.splits import MIN_SPLITS, MOST_SPLITS, Splits
 from fplive.cli.datasets import open_dataset
 from fplive.cli.exports import EXPORT_OPTIONS, Exports, data_title
 from fplive.cli.options import Parser, command_line, say, show, whole_number
@@ -62,6 +63,18 @@ def configure(parser: Parser) -> None:
         help="measure each material when training lacks it",
     )
     add(
+        "--splits",
+        type=whole_number(MIN_SPLITS, MOST_SPLITS),
+        metavar="N",
+        help="rank by N splits by subject or finger, and test which recipes really differ (try 15)",
+    )
+    add(
+        "--split-fingers",
+        type=whole_number(2),
+        metavar="N",
+        help="train each split on only N fingers of each class",
+    )
+    add(
         "--cache",
         type=Path,
         default=Path(".fplive-cache"),
@@ -90,6 +103,8 @@ def configure(parser: Parser) -> None:
 
 
 def run(options: Namespace) -> None:
+    if options.split_fingers and not options.splits:
+        raise SetupError("--split-fingers limits what each split trains on; add --splits N")
     specs = [*options.descriptor, *(SWEEP_SPECS if options.sweep else ())] or USUAL_SPECS
     frames = (False, True) if options.both_frames else (options.whole_frame,)
     banks = Banks(options.filters)
@@ -111,12 +126,11 @@ def _of_dataset(options: Namespace, recipes: Sequence[Recipe], sweeps: dict[bool
     require_both_classes(data.items, f"are in {options.data}")
     if options.leave_material_out and not materials(data.items):
         raise SetupError(NO_MATERIALS)
+    splits = _splits(data.items, options)
     exports.check(options.json)
 
-    trials, title = (
-        _trials(recipes, data.items, test, options),
-        data_title(options.data, options.test),
-    )
+    trials = _trials(recipes, data.items, test, splits, options)
+    title = data_title(options.data, options.test)
     show(comparison_lines(trials))
     if options.json:
         exports.add(options.json, comparison_record(trials))
@@ -166,8 +180,9 @@ def _of_root(options: Namespace, recipes: Sequence[Recipe], sweeps: dict[bool, s
     for sensor, (items, test) in sets.items():
         say(f"{sensor.label}:")
         try:
-            by_sensor[sensor.label] = _trials(recipes, items, test, options)
-        except SetupError as error:  # too few of its images are usable
+            splits = _splits(items, options)
+            by_sensor[sensor.label] = _trials(recipes, items, test, splits, options)
+        except SetupError as error:  # it has too few usable images, or too few groups
             notes.append(f"{sensor.label} is left out: {error}.")
     if not by_sensor:
         raise SetupError(" ".join([f"no sensor in {options.data} can be compared.", *notes]))
@@ -187,15 +202,27 @@ def _of_root(options: Namespace, recipes: Sequence[Recipe], sweeps: dict[bool, s
     return _train_command(methods[0].recipe, options, root_words(options, root.spare))
 
 
+def _splits(items: Sequence[Item], options: Namespace) -> Splits | None:
+    if not options.splits:
+        return None
+    return Splits.draw(items, options.splits, options.seed, options.split_fingers)
+
+
 def _trials(
-    recipes: Sequence[Recipe], items: Sequence[Item], test: Sequence[Item], options: Namespace
+    recipes: Sequence[Recipe],
+    items: Sequence[Item],
+    test: Sequence[Item],
+    splits: Splits | None,
+    options: Namespace,
 ) -> list[Trial]:
     """The best first."""
     cache, trials = FeatureCache.at(options.cache), []
     for number, recipe in enumerate(recipes, 1):
         say(f"{number} of {len(recipes)}: {recipe}")
         sampler = Sampler(recipe, options.seed, options.jobs, cache)
-        trials.append(run_trial(sampler, items, test, by_material=options.leave_material_out))
+        trials.append(
+            run_trial(sampler, items, test, by_material=options.leave_material_out, splits=splits)
+        )
     trials.sort(key=lambda trial: trial.rank)
     say(*dict.fromkeys(note for trial in trials for note in trial.notes))
     say(f"{len(cache.added)} extractions were new; the features are kept in {options.cache}")

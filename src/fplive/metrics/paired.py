@@ -92,6 +92,29 @@ class PairedBootstrap:
         return drawn
 
 
+def resampled_chances(errors: Floats, tested_share: float, groups: int) -> Floats:
+    """For each pair of methods, the chance of so wide a gap if they were equally good.
+
+    `errors` are methods by splits, each of which tests on this share of the same groups. Splits
+    overlap, so this is Nadeau and Bengio's corrected resampled t-test (2003), with no more degrees
+    of freedom than the groups give. Holm's correction covers all the pairs, since the best method
+    is only known afterwards.
+    """
+    from scipy.special import stdtr  # slow to import
+
+    methods, splits = errors.shape
+    first, second = np.triu_indices(methods, 1)
+    gaps = errors[first] - errors[second]
+    variance = gaps.var(axis=1, ddof=1) * (1 / splits + tested_share / (1 - tested_share))
+    t = abs(gaps.mean(axis=1)) / np.sqrt(variance + 1e-12)  # equal errors give 0, not 0 / 0
+    alone = 2 * stdtr(min(splits, groups) - 1, -t)
+    order = np.argsort(alone)
+    holm = np.maximum.accumulate(alone[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    chances = np.ones((methods, methods))
+    chances[first[order], second[order]] = chances[second[order], first[order]] = holm
+    return chances
+
+
 def _only_wrong(parts: Sequence[Mistakes], method: int, other: int) -> Mean:
     return Mean(tuple(Rate.of(part.wrong[method] & ~part.wrong[other]) for part in parts))
 

@@ -3,14 +3,16 @@
 from collections.abc import Mapping, Sequence
 
 from fplive.analysis.averages import average
-from fplive.analysis.comparison import Method, Trial
+from fplive.analysis.comparison import Method, Trial, placings_of
+from fplive.analysis.splits import Placing
 from fplive.analysis.studies import RUNS, Study
 from fplive.reports.materials import materials_table
 from fplive.reports.tables import Cell, Table
 
 MATERIAL_TABLES = ("materials", "unseen-materials")
-COMPARISON_TABLES = ("comparison", *MATERIAL_TABLES)
-METHOD_TABLES = ("methods", "methods-svm", "methods-test", "methods-test-svm", *MATERIAL_TABLES)
+SHARED_TABLES = ("splits", "splits-unseen", *MATERIAL_TABLES)
+COMPARISON_TABLES = ("comparison", *SHARED_TABLES)
+METHOD_TABLES = ("methods", "methods-svm", "methods-test", "methods-test-svm", *SHARED_TABLES)
 STUDY_TABLES = ("study-errors", "study-neighbours", "study-shift")
 UNSEEN = "Fakes accepted, of those scored, when training leaves their material out"
 
@@ -37,16 +39,56 @@ def comparison_tables(trials: Sequence[Trial], data: str) -> list[Table]:
                 strict = figures["strict_ace"]
                 row += [strict, strict.counts_text(), *(figures[key] for key in keys)]
         rows.append([*row, 1000 * trial.seconds_per_image])
-    title = "Ranked by cross-validated strict ACE, in percent with 95% intervals"
-    tables = [Table("comparison", title, data, [*header, "ms an image"], rows)]
+    what = "Cross-validated" if trials[0].repeated else "Ranked by cross-validated strict ACE"
+    title = f"{what}, in percent with 95% intervals"
+    tables = _over_splits(placings_of([{"": trial} for trial in trials]), data)
+    tables.append(Table("comparison", title, data, [*header, "ms an image"], rows))
     return tables + _by_material([("", trial) for trial in trials], data)
 
 
 def method_tables(methods: Sequence[Method], data: str) -> list[Table]:
     """Sensors by methods, which come best first."""
-    tables = _by_sensor(methods, data, tested=False) + _by_sensor(methods, data, tested=True)
+    tables = _over_splits(placings_of([method.trials for method in methods]), data)
+    tables += _by_sensor(methods, data, tested=False) + _by_sensor(methods, data, tested=True)
     trials = [each for method in methods for each in method.trials.items()]
     return tables + _by_material(trials, data)
+
+
+def _over_splits(placings: Mapping[str, Placing], data: str) -> list[Table]:
+    if not placings:
+        return []
+    best = next(iter(placings.values()))
+    sensors = list(filter(None, best.sensors))
+    rows: list[list[Cell]] = []
+    unseen: list[list[Cell]] = []
+    for recipe, placing in placings.items():
+        errors = placing.strict_ace
+        row: list[Cell] = [recipe, errors.mean(), placing.spread, errors.max()]
+        row += [*placing.class_errors, *(placing.sensors[s].strict_ace.mean() for s in sensors)]
+        if placing.chance is None:
+            row += [None, None, "the best"]
+        else:
+            verdict = "really worse" if placing.really_worse else "cannot be told apart"
+            row += [placing.behind, 100 * placing.chance, verdict]
+        rows.append(row)
+        unseen += [
+            [recipe, f"{sensor} {material}".strip(), average(rates), max(rates), len(rates)]
+            for sensor, repeated in placing.sensors.items()
+            for material, rates in repeated.unseen.items()
+        ]
+    header = ["recipe", "mean", "SD", "worst", "live wrong", "fakes wrong", *sensors]
+    title = f"Ranked by strict ACE over {len(best.strict_ace)} grouped splits, in percent"
+    tables = (
+        Table("splits", title, data, [*header, "behind", "p (%)", "verdict"], rows),
+        Table(
+            "splits-unseen",
+            "Fakes not detected over the splits, in percent, when training lacks their material",
+            data,
+            ("recipe", "material", "mean", "worst", "splits"),
+            unseen,
+        ),
+    )
+    return [table for table in tables if table.rows]
 
 
 def _by_sensor(methods: Sequence[Method], data: str, *, tested: bool) -> list[Table]:

@@ -6,11 +6,12 @@ from dataclasses import asdict
 from math import isnan
 from typing import Any
 
-from fplive.analysis.comparison import Method, Trial
+from fplive.analysis.comparison import Method, Trial, placings_of
 from fplive.analysis.evaluation import Evaluation
 from fplive.analysis.ranking import Ranking, Standing
 from fplive.analysis.representation import Representation
 from fplive.analysis.sensors import Overview
+from fplive.analysis.splits import Placing
 from fplive.analysis.studies import Study
 from fplive.metrics.bootstrap import Estimate
 from fplive.reports.findings import cautions, full_verdict, overview_verdict, worst_material
@@ -73,15 +74,17 @@ def overview_record(overview: Overview) -> bytes:
 
 
 def comparison_record(trials: Sequence[Trial]) -> bytes:
-    return _encode([_recipe(trial.recipe) | _trial(trial) for trial in trials])
+    placings = placings_of([{"": trial} for trial in trials])
+    return _encode([_recipe(trial.recipe, placings) | _trial(trial) for trial in trials])
 
 
 def methods_record(methods: Sequence[Method]) -> bytes:
     """As for one dataset, but the figures at the top are LivDet's averages."""
+    placings = placings_of([method.trials for method in methods])
     return _encode(
         [
             {
-                **_recipe(method.recipe),
+                **_recipe(method.recipe, placings),
                 "cross_validated": _figures({"strict_ace": method.cross_validated}),
                 "test": _figures({"strict_ace": method.tested}),
                 "sensors": {sensor: _trial(trial) for sensor, trial in method.trials.items()},
@@ -91,8 +94,21 @@ def methods_record(methods: Sequence[Method]) -> bytes:
     )
 
 
-def _recipe(recipe: Recipe) -> dict[str, Any]:
-    return {"descriptor": recipe.spec(), "whole_frame": recipe.whole_frame}
+def _recipe(recipe: Recipe, placings: Mapping[str, Placing]) -> dict[str, Any]:
+    placing = placings.get(str(recipe))
+    return {
+        "descriptor": recipe.spec(),
+        "whole_frame": recipe.whole_frame,
+        "over_splits": placing
+        and {
+            "mean": placing.strict_ace.mean(),
+            "sd": placing.spread,
+            "worst": placing.strict_ace.max(),
+            "behind": placing.behind,
+            "chance": placing.chance and 100 * placing.chance,
+            "really_worse": placing.really_worse,
+        },
+    }
 
 
 def _trial(trial: Trial) -> dict[str, Any]:
@@ -100,6 +116,13 @@ def _trial(trial: Trial) -> dict[str, Any]:
         "cross_validated": _figures(trial.cross_validated),
         "test": trial.tested and _figures(trial.tested),
         "unseen_materials": _figures(trial.unseen_materials),
+        "splits": trial.repeated
+        and {
+            "strict_ace": trial.repeated.strict_ace.tolist(),
+            "strict_ferrlive": trial.repeated.errors[:, 0].tolist(),
+            "strict_ferrfake": trial.repeated.errors[:, 1].tolist(),
+            "unseen_materials": trial.repeated.unseen,
+        },
         "ms_per_image": 1000 * trial.seconds_per_image,
     }
 

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from math import isnan
 
 from fplive.analysis.audit import Audit
-from fplive.analysis.comparison import Method, Trial
+from fplive.analysis.comparison import Method, Trial, placings_of
 from fplive.analysis.evaluation import Evaluation
+from fplive.analysis.splits import Placing
 from fplive.analysis.studies import ANECDOTAL_BELOW, RUNS, Study
 from fplive.metrics.bootstrap import Estimate
 from fplive.reports.comparison_tables import comparison_tables, method_tables
@@ -22,6 +23,10 @@ from fplive.reports.tables import Table
 SVM_ALONE = (
     "Every recipe shares the checks that catch fakes by themselves. The SVM's EER leaves them out, "
     "so it is the one that compares the descriptors, and with published figures."
+)
+PAIRED_TEST = (
+    "p is the chance of so wide a gap between equally good recipes, allowing for the splits' "
+    "overlap and the number of recipes. Under 5%, the gap is called real."
 )
 
 
@@ -72,28 +77,42 @@ def comparison_lines(trials: Sequence[Trial]) -> list[str]:
     """The trials come best first."""
     errors = {str(trial.recipe): trial.cross_validated["strict_ace"] for trial in trials}
     _, *tables = table_lines(*comparison_tables(trials, ""))
-    return tables + _advice(errors, trials[:1])
+    return tables + _advice(errors, [{"": trial} for trial in trials])
 
 
 def method_lines(methods: Sequence[Method]) -> list[str]:
     """The methods come best first."""
     errors = {str(method.recipe): method.cross_validated for method in methods}
-    heading = "Ranked by LivDet's average of the cross-validated strict ACE."
+    recipes = [method.trials for method in methods]
+    by = "strict ACE over the splits" if placings_of(recipes) else "cross-validated strict ACE"
+    heading = f"Ranked by LivDet's average of the {by}."
     tables = table_lines(*method_tables(methods, ""))
-    return [heading, *tables, *_advice(errors, list(methods[0].trials.values()))]
+    return [heading, *tables, *_advice(errors, recipes)]
 
 
-def _advice(errors: Mapping[str, Estimate], winning: Sequence[Trial]) -> list[str]:
-    """`errors` are by recipe, the best first, and `winning` holds that one's trials."""
+def _advice(errors: Mapping[str, Estimate], recipes: Sequence[Mapping[str, Trial]]) -> list[str]:
+    """Both come best first. Each recipe has its trials by sensor."""
+    winning = list(recipes[0].values())
     (_, best), *others = errors.items()
     lines = ["", SVM_ALONE]
-    if close := [recipe for recipe, error in others if error.value <= best.high]:
+    if placings := placings_of(recipes):
+        lines += _paired_test(placings)
+    elif close := [recipe for recipe, error in others if error.value <= best.high]:
         lines.append(f"Within the winner's interval, so not shown to be worse: {', '.join(close)}.")
     if winning[0].recipe.whole_frame:
         lines.append("The winner reads the glass too: check the audit that `train` prints for it.")
     if not all(trial.grouped for trial in winning):
         lines.append(UNGROUPED)
     return lines
+
+
+def _paired_test(placings: Mapping[str, Placing]) -> list[str]:
+    best, *others = placings
+    worse = [recipe for recipe in others if placings[recipe].really_worse]
+    lines = [f"Really worse than {best}: {', '.join(worse)}."] if worse else []
+    if close := [recipe for recipe in others if recipe not in worse]:
+        lines.append(f"These data cannot tell {best} apart from: {', '.join(close)}.")
+    return [PAIRED_TEST, *lines] if others else []
 
 
 def study_lines(spec: str, study: Study) -> list[str]:

@@ -14,7 +14,7 @@ from helpers import DRAWN, degrees, liveness, write_list
 from safetensors.numpy import save_file
 
 from fplive.descriptors.banks import Banks
-from fplive.descriptors.base import HALVES, sectors_of
+from fplive.descriptors.base import sectors_of, wedges
 from fplive.descriptors.resnet import Resnet, network
 from fplive.descriptors.resnet.weights import NOTICE
 from fplive.errors import SetupError
@@ -103,10 +103,10 @@ def test_as_trained_it_all_but_ignores_the_tone_curve(resnet):
 def test_its_halves_are_those_of_the_other_descriptors(resnet, turns):
     y, x = np.indices((160, 160))
     mask = np.rot90(x + 2 * y > 60, turns).copy()  # a cut corner, which sets the pose
-    inside = HALVES[:, sectors_of(*np.nonzero(mask))].astype(bool)
+    inside = wedges(4)[:, sectors_of(*np.nonzero(mask))].astype(bool)
     image = np.full(mask.shape, 128, np.uint8)
     image[mask] = np.where(inside[1], np.random.default_rng(0).integers(0, 256, mask.sum()), 128)
-    activity = resnet.describe_halves(Region(image, mask)).sum(axis=1)
+    activity = resnet.describe_wedges(Region(image, mask), 4).sum(axis=1)
     assert activity.argmin() == 5  # the flat half, opposite the noisy one
 
 

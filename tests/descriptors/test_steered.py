@@ -86,10 +86,11 @@ def test_a_fine_sensor_gives_its_own_detail_and_then_the_usual_scales():
     assert distance(usual, expected) < distance(own, expected[0]) / 5
 
 
-def test_the_quick_halves_are_those_that_masks_give():
+@pytest.mark.parametrize("width", [2, 4])
+def test_the_quick_wedges_are_those_that_masks_give(width):
     image = np.hstack([synthetic_print(1, 1, True)[:, :96], synthetic_print(1, 1, False)[:, 96:]])
     finger, steered = find_finger(image), Steered(Banks())
-    quick, slow = steered.describe_halves(finger), Descriptor.describe_halves(steered, finger)
+    quick, slow = (kind.describe_wedges(steered, finger, width) for kind in (Steered, Descriptor))
     assert [np.abs(slow - row).sum(axis=1).argmin() for row in quick] == list(range(8))
     assert distance(quick[2], slow[2]) < distance(quick[2], quick[6]) / 5
 

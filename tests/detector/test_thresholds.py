@@ -55,7 +55,7 @@ def test_a_limit_lies_its_slack_beyond_the_extreme_and_further_for_few_people():
 
 @pytest.mark.parametrize(("area", "expected"), [(8, -1), (9, -1), (8 - np.log(4), 0.5)])
 def test_the_worst_half_counts_less_in_a_small_contact(area, expected):
-    features = {"area": area, ROWS: np.array([[2.0]]), "rows/0/halves": np.array([[3.0], [-1]])}
+    features = {"area": area, ROWS: np.array([[2.0]]), "rows/0/wedges": np.array([[3.0], [-1]])}
     scorer = PartialSpoofScorer(
         classifier=Classifier(heads=(Head(ROWS, np.ones(1), 0),)), usual_area=8
     )

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import Field, dataclass, field, fields
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,9 +14,7 @@ from fplive.errors import CannotJudgeError, Cause, SetupError
 from fplive.ridges.region import Region
 
 SECTORS = 8
-# Row n is 1 for the four sectors from the nth on.
-HALVES = np.array([np.roll(np.arange(SECTORS) < 4, n) for n in range(SECTORS)], np.float32)
-WHOLE_AND_HALVES = np.vstack([np.ones(SECTORS, np.float32), HALVES])
+WHOLE = np.ones((1, SECTORS), np.float32)
 
 
 @dataclass(frozen=True)
@@ -39,15 +38,15 @@ class Descriptor(ABC):
     def describe(self, region: Region) -> Floats:
         """(rows, length). Raises `CannotJudgeError` if the region holds nothing to describe."""
 
-    def describe_halves(self, region: Region) -> Floats:
-        """(8, length): a row for the half of the region on each side of four lines through it."""
+    def describe_wedges(self, region: Region, width: int) -> Floats:
+        """(8, length): a row for each run of `width` neighbouring sectors of the region."""
         rows, columns = np.nonzero(region.mask)
-        halves = []
-        for inside in HALVES[:, sectors_of(rows, columns)].astype(bool):
+        described = []
+        for inside in wedges(width)[:, sectors_of(rows, columns)].astype(bool):
             mask = region.mask.copy()
             mask[rows, columns] = inside
-            halves.append(self.describe(region.masked(mask)).mean(axis=0))
-        return np.array(halves)
+            described.append(self.describe(region.masked(mask)).mean(axis=0))
+        return np.array(described)
 
     @property
     def filters(self) -> dict[str, Array]:
@@ -80,6 +79,12 @@ class Descriptor(ABC):
     def require(self, holds: bool, rule: str) -> None:
         if not holds:
             raise SetupError(f"the descriptor {self.spec()} is not valid: {rule}")
+
+
+@cache
+def wedges(width: int) -> Floats:
+    """Row n is 1 for `width` sectors, from the nth on."""
+    return np.array([np.roll(np.arange(SECTORS) < width, n) for n in range(SECTORS)], np.float32)
 
 
 def sectors_of(rows: Ints, columns: Ints) -> Array:

@@ -44,8 +44,8 @@ class Channel:
             return described[0]
         return np.hstack([rows.mean(axis=0) for rows in described])[None]
 
-    def describe_halves(self, region: Region) -> Floats:
-        return np.hstack([each.describe_halves(region) for each in self.descriptors])
+    def describe_wedges(self, region: Region, width: int) -> Floats:
+        return np.hstack([each.describe_wedges(region, width) for each in self.descriptors])
 
     def prepared(self, rows: Floats) -> Floats:
         """What the head weighs. Square roots even out the variance of rare and common codes."""

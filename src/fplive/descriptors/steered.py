@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from fplive.arrays import Array, Floats, Ints
-from fplive.descriptors.base import SECTORS, WHOLE_AND_HALVES, Descriptor, sectors_of
+from fplive.descriptors.base import SECTORS, WHOLE, Descriptor, sectors_of, wedges
 from fplive.descriptors.cells import (
     cell_patches,
     gathered,
@@ -103,37 +103,29 @@ class Steered(Descriptor):
         return "steered Gaussian derivatives"
 
     def describe(self, region: Region) -> Floats:
-        return self._rows(region)[:1]
+        return self._pooled(region, WHOLE)
 
-    def describe_halves(self, region: Region) -> Floats:
-        return self._rows(region)[1:]
+    def describe_wedges(self, region: Region, width: int) -> Floats:
+        return self._pooled(region, wedges(width))
 
     @cached_property
     def _bank(self) -> bytes:
         """As a key for what is computed once: Python keeps the hash of a bytes object."""
         return self.filters[self.name].tobytes()
 
-    def _rows(self, region: Region) -> Floats:
-        region = log_toned(region) if self.log else region
-        return region.derived(
-            _whole_and_halves, self._bank, self.valleys, self.strengths, self.scales
-        )
-
-
-def _whole_and_halves(
-    region: Region, bank: bytes, valleys: bool, strengths: bool, scales: int
-) -> Floats:
-    if not region.cells[0].size:
-        raise CannotJudgeError(Cause.NO_FINGER, "the region holds no pixel to describe")
-    histograms = []
-    for scale in range(scales):
-        region = coarser(region) if scale else region
-        texture = region.derived(_count, bank)
-        for counts in (texture.codes, texture.strengths) if strengths else (texture.codes,):
-            by_sector = counts.reshape(SECTORS, -1) if valleys else counts.sum(axis=1)
-            pooled = (WHOLE_AND_HALVES @ by_sector).astype(float)
-            histograms.append(pooled / pooled.sum(axis=1, keepdims=True).clip(1))
-    return np.hstack(histograms)
+    def _pooled(self, region: Region, parts: Floats) -> Floats:
+        """A row for each of `parts`, which is 1 for the sectors that it holds."""
+        if not region.cells[0].size:
+            raise CannotJudgeError(Cause.NO_FINGER, "the region holds no pixel to describe")
+        region, histograms = log_toned(region) if self.log else region, []
+        for scale in range(self.scales):
+            region = coarser(region) if scale else region
+            texture = region.derived(_count, self._bank)
+            for counts in (texture.codes, texture.strengths)[: 1 + self.strengths]:
+                by_sector = counts.reshape(SECTORS, -1) if self.valleys else counts.sum(axis=1)
+                pooled = (parts @ by_sector).astype(float)
+                histograms.append(pooled / pooled.sum(axis=1, keepdims=True).clip(1))
+        return np.hstack(histograms)
 
 
 def _count(region: Region, bank: bytes) -> Texture:

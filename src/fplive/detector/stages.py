@@ -10,7 +10,7 @@ import numpy as np
 from fplive.arrays import Grey
 from fplive.descriptors.base import SECTORS
 from fplive.descriptors.channel import Channel
-from fplive.detector.features import HALVES, WHITE, Features
+from fplive.detector.features import WEDGES, WHITE, Features
 from fplive.detector.parts import Part
 from fplive.detector.scorers.traits import TRAITS
 from fplive.errors import UnknownPartError
@@ -179,17 +179,18 @@ class Describe(Measurement):
     channel: Channel
     whole_frame: bool = False
     prepared: bool = True  # for a linear head; if not, the descriptors' own values
-    halves: bool = False  # also describe eight halves of the finger
+    halves: bool = False  # also describe eight wedges of the finger
+    wedge: int = 4  # the eighths of the finger that each of them spans
 
     def measure(self, given: Print) -> Features:
         region = Region.whole(given.image) if self.whole_frame else given.region
         features = {self.output: self.channel.describe(region)}
         if self.halves:
-            features[self.output + HALVES] = self.channel.describe_halves(region)
+            features[self.output + WEDGES] = self.channel.describe_wedges(region, self.wedge)
         if self.prepared:
             return {name: self.channel.prepared(rows) for name, rows in features.items()}
         return features
 
     def placeholders(self) -> Features:
-        rows = {self.output: 1, self.output + HALVES: SECTORS} if self.halves else {self.output: 1}
+        rows = {self.output: 1, self.output + WEDGES: SECTORS} if self.halves else {self.output: 1}
         return {name: np.ones((count, self.channel.length)) for name, count in rows.items()}

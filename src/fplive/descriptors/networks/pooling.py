@@ -7,7 +7,7 @@ import numpy as np
 
 from fplive.arrays import Array, Floats, Mask
 from fplive.descriptors.banks import Banks
-from fplive.descriptors.base import WHOLE_AND_HALVES, Descriptor
+from fplive.descriptors.base import WHOLE, Descriptor, wedges
 from fplive.descriptors.networks.picture import Picture
 from fplive.ridges.region import Region
 from fplive.ridges.tone import log_toned
@@ -33,10 +33,10 @@ class PooledNetwork(Descriptor):
         return np.hstack([means, deviations])
 
     def describe(self, region: Region) -> Floats:
-        return self.pooled(region, WHOLE_AND_HALVES[:1])
+        return self.pooled(region, WHOLE)
 
-    def describe_halves(self, region: Region) -> Floats:
-        return self.pooled(region, WHOLE_AND_HALVES[1:])
+    def describe_wedges(self, region: Region, width: int) -> Floats:
+        return self.pooled(region, wedges(width))
 
     def pooled(self, region: Region, parts: Array) -> Floats:
         """A row for each of `parts`, (parts, SECTORS), which is 1 for the sectors that it holds."""

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from fplive.arrays import Array, Floats
-from fplive.descriptors.base import WHOLE_AND_HALVES, Descriptor, sectors_of
+from fplive.descriptors.base import WHOLE, Descriptor, sectors_of, wedges
 from fplive.descriptors.networks.picture import Pose
 from fplive.descriptors.resnet.network import CHANNELS, STRIDE, Network
 from fplive.descriptors.resnet.weights import NOTICE, WEIGHTS, read_weights
@@ -44,17 +44,17 @@ class Resnet(Descriptor):
         return Network(self.filters[WEIGHTS])
 
     def describe(self, region: Region) -> Floats:
-        return self._rows(region)[:1]
+        return self._rows(region, 4)[:1]
 
-    def describe_halves(self, region: Region) -> Floats:
-        return self._rows(region)[1:]
+    def describe_wedges(self, region: Region, width: int) -> Floats:
+        return self._rows(region, width)[1:]
 
-    def _rows(self, region: Region) -> Floats:
+    def _rows(self, region: Region, width: int) -> Floats:
         toned = log_toned(region) if self.log else region
-        return toned.derived(_whole_and_halves, self.network)
+        return toned.derived(_whole_and_halves, self.network, width)
 
 
-def _whole_and_halves(region: Region, network: Network) -> Floats:
+def _whole_and_halves(region: Region, network: Network, wedge: int) -> Floats:
     left, top, width, height = cv2.boundingRect(region.mask.view(np.uint8))
     if not width:
         raise CannotJudgeError(Cause.NO_FINGER, "the region holds no pixel to describe")
@@ -71,7 +71,7 @@ def _whole_and_halves(region: Region, network: Network) -> Floats:
         pose.apply(each)[::STRIDE, ::STRIDE][places]
         for each in np.broadcast_arrays(*np.indices(mask.shape, sparse=True))
     )
-    shares = WHOLE_AND_HALVES[:, sectors_of(rows, columns)].astype(float)
+    shares = np.vstack([WHOLE, wedges(wedge)])[:, sectors_of(rows, columns)].astype(float)
     shares /= shares.sum(axis=1, keepdims=True).clip(1)
     means, squares = shares @ responses, shares @ np.square(responses, dtype=float)
     return np.asarray(np.sqrt((squares - means**2).clip(0)))

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from fplive.arrays import Floats
-from fplive.detector.features import HALVES, TEXTURE, Features
+from fplive.detector.features import TEXTURE, WEDGES, Features
 from fplive.detector.parameters import UNIT_SHIFT_PENALTY
 from fplive.detector.parts import learnt, setting
 from fplive.detector.scorers.base import AttackScorer, Scorer
@@ -52,8 +52,8 @@ class Classifier(AttackScorer):
         pairs = zip(self.heads, self.shares, strict=True)
         return np.array([sum(share * head.margin(features) for head, share in pairs)])
 
-    def of_halves(self, features: Features) -> Floats:
-        margins = [features[h.feature + HALVES] @ h.weights + h.bias for h in self.heads]
+    def of_wedges(self, features: Features) -> Floats:
+        margins = [features[h.feature + WEDGES] @ h.weights + h.bias for h in self.heads]
         return np.asarray(np.array(self.shares) @ margins)
 
     def calibrated(self, held_out: HeldOut) -> Self:

@@ -31,7 +31,7 @@ class PartialSpoofScorer(AttackScorer):
     def measure(self, features: Features) -> Floats:
         """The margin of the worst half, and of the whole."""
         whole = self.classifier.evidence_in(features)
-        worst = float(self.classifier.of_halves(features).min())
+        worst = float(self.classifier.of_wedges(features).min())
         # The halves of a small contact differ more by chance, so their differences count less.
         trust = min(1, float(np.exp((features[AREA] - self.usual_area) / 2)))
         return np.array([whole + trust * (worst - whole), whole])

@@ -13,6 +13,7 @@ from fplive.descriptors.resnet import weights as resnet
 NOTICE = np.uint8(list(b"Random"))
 
 
+@cache
 def dino_tensors():
     """Under the published names."""
     rng, tensors = np.random.default_rng(0), {}

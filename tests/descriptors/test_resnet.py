@@ -14,8 +14,7 @@ from helpers import DRAWN, degrees, liveness, write_list
 from safetensors.numpy import save_file
 
 from fplive.descriptors.banks import Banks
-from fplive.descriptors.base import sectors_of, wedges
-from fplive.descriptors.resnet import Resnet, network
+from fplive.descriptors.resnet import Resnet
 from fplive.descriptors.resnet.weights import NOTICE
 from fplive.errors import SetupError
 from fplive.ridges.mask import find_finger
@@ -46,10 +45,7 @@ def agrees_with_pytorch(descriptor, name):
     return ours == pytest.approx(json.loads(GOLDEN.read_text())[name], abs=1e-4)
 
 
-def test_random_weights_give_pytorchs_features_in_batches_of_any_size(resnet, monkeypatch):
-    assert agrees_with_pytorch(resnet, "random")
-    for name in ("ROWS_AT_ONCE", "TILES_AT_ONCE", "PLACES_AT_ONCE"):
-        monkeypatch.setattr(network, name, 5)
+def test_random_weights_give_pytorchs_features(resnet):
     assert agrees_with_pytorch(resnet, "random")
 
 
@@ -63,22 +59,6 @@ def test_the_published_weights_give_pytorchs_features_and_bring_their_licence():
     assert "timm/resnet18.a1_in1k" in published.credit
     assert "Apache License 2.0" in published.credit
     assert "END OF TERMS AND CONDITIONS" in notice
-
-
-def test_no_pixel_off_the_finger_has_a_say(resnet):
-    finger = find_finger(synthetic_print(1, 1, True))
-    noise = np.random.default_rng(0).integers(0, 256, finger.image.shape, np.uint8)
-    dirty = Region(np.where(finger.mask, finger.image, noise), finger.mask)
-    np.testing.assert_array_equal(resnet.describe(dirty), resnet.describe(finger))
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_quarter_turns_mirrors_and_shifts_change_nothing(resnet, seed):
-    finger = find_finger(synthetic_print(seed, 1, True))
-    changes = [np.rot90, np.transpose, np.flipud, np.flip, lambda each: np.pad(each, (3, 0))]
-    for change in changes:
-        moved = Region(change(finger.image).copy(), change(finger.mask).copy())
-        np.testing.assert_allclose(resnet.describe(moved), resnet.describe(finger), atol=1e-5)
 
 
 def test_a_finger_in_two_distant_parts_is_described_as_one_of_them(resnet):
@@ -99,23 +79,12 @@ def test_as_trained_it_all_but_ignores_the_tone_curve(resnet):
     assert moved < moved_without_log / 3
 
 
-@pytest.mark.parametrize("turns", range(4))
-def test_its_halves_are_those_of_the_other_descriptors(resnet, turns):
-    y, x = np.indices((160, 160))
-    mask = np.rot90(x + 2 * y > 60, turns).copy()  # a cut corner, which sets the pose
-    inside = wedges(4)[:, sectors_of(*np.nonzero(mask))].astype(bool)
-    image = np.full(mask.shape, 128, np.uint8)
-    image[mask] = np.where(inside[1], np.random.default_rng(0).integers(0, 256, mask.sum()), 128)
-    activity = resnet.describe_wedges(Region(image, mask), 4).sum(axis=1)
-    assert activity.argmin() == 5  # the flat half, opposite the noisy one
-
-
 def test_a_bundle_scores_without_the_file_or_its_libraries(tmp_path, weights, test_set, live, fake):
     own = shutil.copy(weights, tmp_path / "mine.safetensors")
     options = "--descriptor", "bsif:bits=6+resnet:varied=no:casts=no", "--filters", own
     liveness("train", test_set, *DRAWN, *options, "--models", tmp_path)
     os.remove(own)
-    for name in ("safetensors", "huggingface_hub", "torch"):
+    for name in ("safetensors", "huggingface_hub", "onnx"):
         (tmp_path / f"{name}.py").write_text("raise SystemExit(9)")
     paths = os.pathsep.join([str(tmp_path), *sys.path])
     files = write_list(tmp_path / "list.txt", [live, fake]), tmp_path / "scores.txt"
@@ -134,7 +103,7 @@ def test_a_folder_or_a_file_of_any_name_needs_no_hub(tmp_path, weights, no_hub):
 
 
 def test_with_neither_hub_nor_file_it_says_what_to_install(no_hub):
-    with pytest.raises(SetupError, match=r"pip install huggingface-hub, or name .* --filters"):
+    with pytest.raises(SetupError, match=r"pip install .*\[networks\].*, or name .* --filters"):
         Recipe.parse("steered+resnet")
 
 

@@ -96,6 +96,8 @@ def load_bundle(path: Path) -> Bundle:
 def _rehearse(model: Model) -> None:
     """Parts that do not fit each other fail here, and not in the middle of a list."""
     model.pipeline.filters()
+    for network in model.pipeline.networks:
+        network.rehearse()
     features: Features = {}
     for stage in model.pipeline.measurements:
         features |= stage.placeholders()

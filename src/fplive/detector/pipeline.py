@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from fplive.arrays import Array, Grey, Mask
 from fplive.descriptors.channel import Channel
+from fplive.descriptors.networks.pooling import PooledNetwork
 from fplive.detector.features import TEXTURE, Features
 from fplive.detector.stages import CorrectUnit, Describe, FindFingers, Measurement, Print, Stage
 from fplive.errors import CannotJudgeError, Cause
@@ -79,6 +80,14 @@ class Pipeline:
     def guard_stages(self) -> tuple[Measurement, ...]:
         return tuple(stage for stage in self.measurements if stage not in self.head_stages)
 
+    @property
+    def channels(self) -> list[Channel]:
+        return [stage.channel for stage in self.stages if isinstance(stage, Describe)]
+
+    @property
+    def networks(self) -> list[PooledNetwork]:
+        descriptors = (each for channel in self.channels for each in channel.descriptors)
+        return [each for each in descriptors if isinstance(each, PooledNetwork)]
+
     def filters(self) -> dict[str, Array]:
-        channels: list[Channel] = [s.channel for s in self.stages if isinstance(s, Describe)]
-        return {name: bank for channel in channels for name, bank in channel.filters().items()}
+        return {name: bank for each in self.channels for name, bank in each.filters().items()}

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from fplive.arrays import Array, Floats, Mask
@@ -11,6 +12,8 @@ from fplive.descriptors.base import WHOLE, Descriptor, wedges
 from fplive.descriptors.networks.picture import Picture
 from fplive.ridges.region import Region
 from fplive.ridges.tone import log_toned
+
+REHEARSAL_SIDE = 32  # pixels
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,21 @@ class PooledNetwork(Descriptor):
         """The responses, (places, channels), and those places on a grid over the picture."""
 
     def seen(self, region: Region) -> Region:
-        """The pixels that the network reads."""
-        return region if region.scale == 1 else region.at_reference
+        """The pixels that the network reads: those at the reference ridge period."""
+        if region.scale == 1:
+            return region
+        # The reference keeps the whole finger's mask, even when the region is a part of it.
+        whole = region.at_reference
+        mask = region.mask.astype(np.float32)
+        cover = cv2.resize(mask, whole.mask.shape[::-1], interpolation=cv2.INTER_AREA)
+        return Region(whole.image, whole.mask & (cover >= 0.5))
+
+    def rehearse(self) -> None:
+        """Raises if the runtime is missing, or if the graph is not one that it can pool."""
+        stripes = np.indices((REHEARSAL_SIDE,) * 2, np.uint8).sum(axis=0, dtype=np.uint8) % 9 * 25
+        row = self.describe(Region.whole(stripes))
+        if row.shape != (1, self.length) or not np.isfinite(row).all():
+            raise ValueError(f"{self.name}'s network does not give {self.length} finite values")
 
     def joined(self, means: Floats, deviations: Floats) -> Floats:
         return np.hstack([means, deviations])

@@ -20,21 +20,24 @@ OPENING = Lock()
 class Graph:
     """Threads may share it. A pickled copy opens its own session."""
 
-    def __init__(self, content: bytes) -> None:
-        self._content = content
+    def __init__(self, content: bytes, weights: Mapping[str, Array] | None = None) -> None:
+        """`weights` are the constants that the graph names but does not hold."""
+        self._content, self._weights = content, dict(weights or {})
         self._session: Any = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Graph, (self._content,)
+        return Graph, (self._content, self._weights)
 
     def open(self) -> Any:
         """The runtime's session. Raises the runtime's own error if it refuses the graph."""
         with OPENING:
             if self._session is None:
-                runtime = onnx_runtime()
+                runtime, options = onnx_runtime(), session_options()
+                values = [runtime.OrtValue.ortvalue_from_numpy(w) for w in self._weights.values()]
+                options.add_external_initializers(list(self._weights), values)
                 self._session = runtime.InferenceSession(
                     self._content,
-                    session_options(),
+                    options,
                     providers=["CPUExecutionProvider"],
                     read_config_from_model=False,
                     enable_fallback=False,

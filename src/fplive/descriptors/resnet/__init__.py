@@ -2,30 +2,28 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
-import cv2
 import numpy as np
 
-from fplive.arrays import Array, Floats
-from fplive.descriptors.base import WHOLE, Descriptor, sectors_of, wedges
-from fplive.descriptors.networks.picture import Pose
-from fplive.descriptors.resnet.network import CHANNELS, STRIDE, Network
-from fplive.descriptors.resnet.weights import NOTICE, WEIGHTS, read_weights
-from fplive.errors import CannotJudgeError, Cause
+from fplive.arrays import Array, Floats, Mask
+from fplive.descriptors.networks.picture import Picture
+from fplive.descriptors.networks.pooling import PooledNetwork
+from fplive.descriptors.networks.runtime import Graph
+from fplive.descriptors.networks.weights import credit_in
+from fplive.descriptors.resnet.weights import NOTICE, RESNET18, WEIGHTS, folded, unpacked
 from fplive.ridges.region import Region
-from fplive.ridges.tone import log_toned
 
-MIN_DEVIATION = 1.0  # grey levels; keeps a flat image from being stretched into noise
+WEIGHTLESS = Path(__file__).with_name("weightless.onnx")  # from packaging/graphs.py
+CHANNELS = 128
+STRIDE = 8  # pixels between the places of the last map
 
 
 @dataclass(frozen=True)
-class Resnet(Descriptor):
+class Resnet(PooledNetwork):
     """Each channel's standard deviation over the finger."""
 
     name = "resnet"
-    is_histogram = False
-
-    log: bool = True  # read the greys' logarithm, so that the tone curve does not matter
 
     @property
     def length(self) -> int:
@@ -33,45 +31,27 @@ class Resnet(Descriptor):
 
     @property
     def filters(self) -> dict[str, Array]:
-        return self.banks.together((WEIGHTS, NOTICE), lambda: read_weights(self.banks.weights_file))
+        place = self.banks.weights_file
+        return self.banks.together((WEIGHTS, NOTICE), lambda: RESNET18.read(place, folded))
 
     @property
     def credit(self) -> str:
-        return self.filters[NOTICE].tobytes().decode().splitlines()[0]
+        return credit_in(self.filters[NOTICE])
 
     @cached_property
-    def network(self) -> Network:
-        return Network(self.filters[WEIGHTS])
+    def graph(self) -> Graph:
+        return Graph(WEIGHTLESS.read_bytes(), unpacked(self.filters[WEIGHTS]))
 
-    def describe(self, region: Region) -> Floats:
-        return self._rows(region, 4)[:1]
+    def seen(self, region: Region) -> Region:
+        """The sensor's own pixels, at any resolution."""
+        return region
 
-    def describe_wedges(self, region: Region, width: int) -> Floats:
-        return self._rows(region, width)[1:]
+    def respond(self, picture: Picture) -> tuple[Floats, Mask]:
+        spare = [(0, -side % STRIDE) for side in picture.mask.shape]
+        pixels, mask = np.pad(picture.pixels, spare), np.pad(picture.mask, spare)
+        places = mask.reshape(len(mask) // STRIDE, STRIDE, -1, STRIDE).any(axis=(1, 3))
+        inputs = {"picture": pixels[None, None], "mask": mask[None, None].astype(np.float32)}
+        return self.graph.run(inputs)[places], np.asarray(places)
 
-    def _rows(self, region: Region, width: int) -> Floats:
-        toned = log_toned(region) if self.log else region
-        return toned.derived(_whole_and_halves, self.network, width)
-
-
-def _whole_and_halves(region: Region, network: Network, wedge: int) -> Floats:
-    left, top, width, height = cv2.boundingRect(region.mask.view(np.uint8))
-    if not width:
-        raise CannotJudgeError(Cause.NO_FINGER, "the region holds no pixel to describe")
-    box = np.s_[top : top + height, left : left + width]
-    mask, pose = region.mask[box], Pose.of(region.mask[box])
-    pixels = region.image[box].astype(np.float32)
-    mean, deviation = (each.item() for each in cv2.meanStdDev(pixels, mask=mask.view(np.uint8)))
-    # Zero is also the network's padding, so the glass looks like the outside of a picture.
-    standard = (pixels - mean) / max(deviation, MIN_DEVIATION) * mask
-    responses, places = network.respond(pose.apply(standard), pose.apply(mask))
-
-    # The halves must be the other descriptors' halves, so they are cut in the image's own pose.
-    rows, columns = (
-        pose.apply(each)[::STRIDE, ::STRIDE][places]
-        for each in np.broadcast_arrays(*np.indices(mask.shape, sparse=True))
-    )
-    shares = np.vstack([WHOLE, wedges(wedge)])[:, sectors_of(rows, columns)].astype(float)
-    shares /= shares.sum(axis=1, keepdims=True).clip(1)
-    means, squares = shares @ responses, shares @ np.square(responses, dtype=float)
-    return np.asarray(np.sqrt((squares - means**2).clip(0)))
+    def joined(self, means: Floats, deviations: Floats) -> Floats:
+        return deviations

@@ -13,23 +13,32 @@ from fplive.cli.commands import FROZEN_COMMANDS
 
 name = os.environ.get("FPLIVE_NAME", "LIVENESS_XYZ")
 models = Path(os.environ.get("FPLIVE_MODELS", root / "models"))
+has_network = bool(os.environ.get("FPLIVE_NETWORKS"))
 
 NOT_FOR_SCORING = [
     *("scipy", "sklearn", "skimage", "matplotlib", "jinja2", "dask", "distributed", "psutil"),
     *("wsq", "_wsq", "tkinter", "ssl", "_ssl", "_hashlib", "setuptools", "pytest", "yaml"),
     *("PIL._avif", "PIL._webp", "PIL._imagingft", "PIL._imagingtk", "readline", "joblib"),
+    *("onnx", "onnxruntime.quantization", "onnxruntime.tools", "onnxruntime.transformers"),
 ]
 # isal imports these from C, where PyInstaller cannot see it.
 IMPORTED_FROM_C = ["isal.igzip_lib", "gzip"]
+RUNTIME = ["onnxruntime"] if has_network else []
+# ONNX Runtime's Python module holds the whole runtime, so its library for C is not needed.
+UNUSED_LIBRARIES = ("videoio_ffmpeg", "onnxruntime.dll", "libonnxruntime.so")
+resnet = root / "src" / "fplive" / "descriptors" / "resnet" / "weightless.onnx"
 
 analysis = Analysis(
     [str(root / "liveness.py")],
     pathex=[str(root / "src")],
-    datas=[(str(path), "fplive/models") for path in models.glob("[!.]*.fplive")],
-    hiddenimports=[*IMPORTED_FROM_C, *(f"fplive.cli.{each}" for each in ("score", *FROZEN_COMMANDS))],
+    datas=[
+        *((str(path), "fplive/models") for path in models.glob("[!.]*.fplive")),
+        (str(resnet), "fplive/descriptors/resnet"),
+    ],
+    hiddenimports=[*IMPORTED_FROM_C, *RUNTIME, *(f"fplive.cli.{each}" for each in ("score", *FROZEN_COMMANDS))],
     excludes=NOT_FOR_SCORING,
 )
-binaries = [entry for entry in analysis.binaries if "videoio_ffmpeg" not in entry[0]]
+binaries = [entry for entry in analysis.binaries if not any(each in entry[0] for each in UNUSED_LIBRARIES)]
 datas = [entry for entry in analysis.datas if not entry[0].endswith((".xml", ".pyi"))]
 
 licences = Path(DISTPATH, f"{name}-licences.txt")

@@ -40,7 +40,7 @@ def main() -> None:
     # An earlier build must not be mistaken for this one if this one fails.
     result.unlink(missing_ok=True)
     work = ROOT / "build" / ("wine" if under_wine else "native")
-    freeze(name, store.folder, work, under_wine)
+    freeze(name, store, work, under_wine)
 
     draft = work / result.name
     program = ["wine", str(draft)] if under_wine else [str(draft)]
@@ -64,7 +64,7 @@ def main() -> None:
         print("It holds fplive's small research model. To submit your own, name MODELS (--models).")
 
 
-def freeze(name: str, models: Path, work: Path, under_wine: bool) -> None:
+def freeze(name: str, store: Store, work: Path, under_wine: bool) -> None:
     path = wine.windows_path if under_wine else lambda path: str(path.resolve())
     arguments = ["-m", "PyInstaller", "--noconfirm", "--clean", "--log-level", "ERROR"]
     arguments += [
@@ -74,7 +74,9 @@ def freeze(name: str, models: Path, work: Path, under_wine: bool) -> None:
         path(work / "work"),
         path(ROOT / "build.spec"),
     ]
-    variables = {"FPLIVE_NAME": name, "FPLIVE_MODELS": path(models)}
+    variables = {"FPLIVE_NAME": name, "FPLIVE_MODELS": path(store.folder)}
+    has_network = any(bundle.model.pipeline.networks for bundle in store.bundles.values())
+    variables["FPLIVE_NETWORKS"] = "yes" if has_network else ""
     target = wine if under_wine else linux if linux.is_available() else None
     if target:
         target.set_up()

@@ -12,6 +12,7 @@ FROM_REQUIREMENTS = (
     "chardet",
     "isal",
     "numpy",
+    "onnxruntime",
     "opencv-python-headless",
     "pillow",
     "threadpoolctl",

@@ -11,7 +11,9 @@ from collections.abc import Iterable, Iterator
 from importlib.metadata import distributions
 from pathlib import Path
 
-LICENCE_FILE = re.compile(r"(licen[cs]e|copying|notice)[^/]*(?<!\.py)(?<!\.pyc)$", re.IGNORECASE)
+LICENCE_FILE = re.compile(
+    r"(licen[cs]e|copying|(thirdparty)?notice)[^/]*(?<!\.py)(?<!\.pyc)$", re.IGNORECASE
+)
 LIBRARY = re.compile(r"\.(dll|so[.\d]*)$")
 PUBLIC_DOMAIN = ("blessing", "Unlicense")  # as SQLite is, which so has no licence file
 RICH = (".docx", ".rtf")

@@ -13,6 +13,7 @@ import scipy.io
 from helpers import BIOMETRIKA, ROOT, degrees, liveness, needs_shared, score, write_list
 from PIL import Image
 
+from fplive.descriptors.networks.pooling import PooledNetwork
 from fplive.descriptors.registry import DESCRIPTORS
 from fplive.detector.store import Store
 
@@ -149,7 +150,8 @@ def test_exit_statuses_and_the_other_commands(exe, tmp_path):
 
 
 def test_every_descriptor_conforms_and_a_wrong_model_does_not(exe, tmp_path, test_set):
-    every = "++".join(DESCRIPTORS).replace("msbsif", "msbsif:bits=6")
+    plain = (name for name, kind in DESCRIPTORS.items() if not issubclass(kind, PooledNetwork))
+    every = "++".join(plain).replace("msbsif", "msbsif:bits=6")
     liveness("train", test_set, "--dataset", 1, "--descriptor", every, "--models", tmp_path)
     [bundle], program = Store.open(tmp_path).bundles, ["wine", str(exe)]
     conformance.check(
@@ -159,10 +161,30 @@ def test_every_descriptor_conforms_and_a_wrong_model_does_not(exe, tmp_path, tes
         conformance.check(program, wine.environment(), bundle)
 
 
-def test_a_participants_bundles_replace_the_shipped_one(tmp_path, test_set):
-    own = tmp_path / "own"
-    for options in (["--dataset", 2], ["--dataset", 3, "--user-specific"]):
-        liveness("train", test_set, *options, "--sensor", "Mine", "--models", own)
+@pytest.fixture(scope="module")
+def with_networks(tmp_path_factory, test_set):
+    """A folder with a bundle for dataset 2 that has both networks, with their published weights."""
+    folder = tmp_path_factory.mktemp("networks")
+    options = "--dataset", 2, "--sensor", "Mine", "--descriptor", "steered+dino+resnet"
+    liveness("train", test_set, *options, "--models", folder)
+    return folder
+
+
+def test_the_runtime_is_packed_only_for_a_bundle_with_a_network(exe, tmp_path, with_networks):
+    assert "onnxruntime" not in windows(exe, "--licences", cwd=tmp_path)
+    write_list(tmp_path / "list.txt", ["gone.png"])
+    call = 2, "list.txt", "out.txt", "--models", wine.windows_path(with_networks)
+    assert "build the executable again" in windows(exe, *call, cwd=tmp_path, status=2)
+    run = build("--models", with_networks, "--dist", tmp_path)  # which compares it with the source
+    assert run.returncode == 0, run.stderr
+    assert (tmp_path / exe.name).stat().st_size <= 95e6
+    assert "\nonnxruntime " in (tmp_path / "LIVENESS_042-licences.txt").read_text("utf-8")
+
+
+def test_a_participants_bundles_replace_the_shipped_one(tmp_path, test_set, with_networks):
+    own = shutil.copytree(with_networks, tmp_path / "own")
+    options = "--dataset", 3, "--user-specific", "--sensor", "Mine"
+    liveness("train", test_set, *options, "--models", own)
     run = build("--native", "--models", own, "--dist", tmp_path)
     assert run.returncode == 0, run.stderr
     assert "Packed dataset 2, Mine" in run.stdout

@@ -6,8 +6,10 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
+import conda
 import conformance
 import linux
 import wine
@@ -79,12 +81,21 @@ def freeze(name: str, store: Store, work: Path, under_wine: bool) -> None:
     variables["FPLIVE_NETWORKS"] = "yes" if has_network else ""
     target = wine if under_wine else linux if linux.is_available() else None
     if target:
+        if has_network:
+            require_packed_runtime()
         target.set_up()
     print(f"Freezing {name}; this takes a minute or two", flush=True)
     if target:
         target.run_python(arguments, variables)
     else:
         subprocess.run([sys.executable, *arguments], env=os.environ | variables, check=True)
+
+
+def require_packed_runtime() -> None:
+    """Two versions round differently, so the source could not vouch for the frozen program."""
+    [pin] = (each for each in conda.pins() if each.startswith("onnxruntime=="))
+    if pin != f"onnxruntime=={version('onnxruntime')}":
+        raise SetupError(f"the program is checked against this Python, so pip install {pin}")
 
 
 if __name__ == "__main__":

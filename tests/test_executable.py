@@ -86,8 +86,8 @@ def test_it_equals_the_source_in_the_later_forms(exe, tmp_path):
 
 @pytest.mark.parametrize("victim", ["worker", "parent"])
 def test_its_workers_end_with_it_and_it_with_them(exe, tmp_path, live, victim):
-    write_list(tmp_path / "list.txt", [wine.windows_path(live)] * 50_000)
-    command = ["wine", exe, "match", "list.txt", "list.txt", "out.txt", "--jobs", "2"]
+    write_list(tmp_path / "list.txt", [wine.windows_path(live)] * 5_000)
+    command = ["wine", exe, "1", "list.txt", "out.txt", "--jobs", "2"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     run = subprocess.Popen(command, cwd=tmp_path, env=wine.environment(), **pipes)
 

@@ -147,7 +147,5 @@ def test_training_gives_each_measure_one_say_whatever_its_unit(spec):
     count = head.channel.length
     rows = np.random.default_rng(0).normal(size=(50, count)) * np.logspace(-3, 3, count)
     prepared = head.channel.prepared(rows)
-    scaled = Scaling.fit(prepared, np.arange(50) < 25, head.head().blocks, whiten=False).apply(
-        prepared
-    )
+    scaled = Scaling.fit(prepared, head.head().blocks).apply(prepared)
     assert scaled.var(axis=0) == pytest.approx(1 / count, rel=1e-3)

@@ -10,7 +10,7 @@ from fplive.detector.scorers.classifier import Classifier
 from fplive.detector.scorers.examples import CAST, Examples, HeldOut
 from fplive.detector.scorers.heads import Head
 from fplive.detector.scorers.partial_spoof import PartialSpoofScorer
-from fplive.detector.scorers.thresholds import LiveShare, NearLive, Target
+from fplive.detector.scorers.thresholds import BetweenMeans, LiveShare, Target
 from fplive.detector.scorers.traits import Area, Coherence, Straightness
 from fplive.detector.statistics import Gaussian
 from fplive.io.datasets import Item
@@ -62,15 +62,44 @@ def test_the_worst_half_counts_less_in_a_small_contact(area, expected):
     assert scorer.evidence_in(features) == pytest.approx(expected)
 
 
-def test_a_half_is_never_held_to_more_than_midway():
-    measures, live = np.repeat([[3.0, 3], [-1, -1]], 2, axis=0), np.arange(4) < 2
-    assert PartialSpoofScorer().calibrated(held_out(measures, live)).calibration.threshold == 1
+@pytest.mark.parametrize(("area", "expected"), [(9, 7), (8, 7), (8 - np.log(4), 6)])
+def test_a_small_contact_needs_a_wider_margin(area, expected):
+    measures, live = np.array([[10.0, 1], [0, 1]]), np.array([True, False])
+    classifier = Classifier(heads=(Head(ROWS, np.ones(1), 0),), usual_area=8, caution_of_gap=0.1)
+    placed = classifier.calibrated(held_out(measures, live))
+    assert placed.evidence_in({"area": area, ROWS: np.array([[7.0]])}) == pytest.approx(expected)
+
+
+def test_a_half_is_two_quarters_side_by_side():
+    quarters = np.array([[4.0], [4], [-2], [4], [0], [4], [4], [4]])
+    features = {"area": 8, ROWS: np.array([[2.0]]), "rows/0/wedges": quarters}
+    classifier = Classifier(heads=(Head(ROWS, np.ones(1), 0),))
+    assert (
+        PartialSpoofScorer(classifier=classifier, apart=2, usual_area=8).evidence_in(features) == -1
+    )
+
+
+def test_a_half_is_held_to_less_than_midway_and_to_the_users_target():
+    measures, live = np.array([[2.0, 4], [4, 4], [-1, 0], [-1, 0]]), np.arange(4) < 2
+    usual, lenient = (
+        PartialSpoofScorer(rule=LiveShare(share)).calibrated(held_out(measures, live)).calibration
+        for share in (0.25, 0.00135)
+    )
+    assert 1.5 < usual.threshold < 2
+    assert lenient.threshold == pytest.approx(0, abs=0.01)
+
+
+def test_the_default_threshold_follows_the_means_and_not_a_few_odd_prints():
+    margins, live = np.repeat([10.0, 0], 100), np.arange(200) < 100
+    assert BetweenMeans(0.6).place(margins, held_out(margins, live)).threshold == 6
+    margins[:5] = 0
+    assert BetweenMeans(0.6).place(margins, held_out(margins, live)).threshold == pytest.approx(5.7)
 
 
 def test_one_odd_print_does_not_move_a_live_only_threshold():
     margins = np.random.default_rng(0).normal(size=4000)
     for given in (margins, np.append(margins[1:], -500)):
-        placed = LiveShare(0.1, winsorise=True).place(given, held_out(given))
+        placed = LiveShare(0.1, cautious=True).place(given, held_out(given))
         assert np.mean(margins < placed.threshold) == pytest.approx(0.1, abs=0.01)
 
 
@@ -83,10 +112,6 @@ def test_operating_points_keep_their_promise(seed):
         assert np.mean(margins[live] < at) == share
         at = Target(ferrfake=share).place(margins, held_out(margins, live)).threshold
         assert np.mean(margins[~live] >= at) == share
-    apart = margins + 10 * live
-    few, many = (NearLive().place(apart, held_out(apart, live, n)).threshold for n in (5, 100))
-    assert 0.01 <= np.mean(apart[live] < many) <= 0.05
-    assert 5 < few < many - 0.4
 
 
 def test_a_target_that_other_scorers_already_exceed_still_leaves_a_threshold():
@@ -107,17 +132,32 @@ def test_the_best_c_is_chosen(choices):
     assert head.tuned(examples).c_choices == (30,)
 
 
-@pytest.mark.parametrize(("direction", "kept"), [(0, True), (1, False)])
-def test_synthetic_attacks_are_kept_only_if_they_resemble_the_real_fakes(direction, kept):
-    rng, live = np.random.default_rng(0), np.arange(80) % 2 == 0
-    steps = 4 * np.repeat(np.eye(6), 9, axis=1)
-    plain = rng.normal(size=(80, 1, 54)) + ~live[:, None, None] * steps[0]
+def test_the_least_squares_head_learns_a_synthetic_attack_as_well_as_the_real_fakes():
+    rng, live = np.random.default_rng(0), np.arange(400) % 2 == 0
+    real, synthetic = 4 * np.repeat(np.eye(6), 9, axis=1)[:2]
+    plain = rng.normal(size=(400, 1, 54)) + ~live[:, None, None] * real
     prints = [
-        {"plain": {ROWS: row}} | ({CAST: {ROWS: row + steps[direction]}} if is_live else {})
+        {"plain": {ROWS: row}} | ({CAST: {ROWS: row + synthetic}} if is_live else {})
         for row, is_live in zip(plain, live, strict=True)
     ]
-    head = Recipe.parse("lbp:casts=auto").only_head().tuned(examples_of(live, prints))
-    assert (CAST in head.augmentations) == kept
+
+    def margins(spec):
+        head = Recipe.parse(spec).only_head().fit(examples_of(live, prints))
+        return [head.margin({ROWS: row[None]}) for row in (0 * real, real, synthetic)]
+
+    assert margins("lbp:whiten=yes") == pytest.approx([1, -1, 1], abs=0.25)
+    assert margins("lbp:whiten=yes:casts=yes") == pytest.approx([1, -1, -0.8], abs=0.25)
+
+
+def test_a_head_also_learns_from_the_wedges():
+    """Only the first feature tells the classes apart in every part of the finger."""
+    rng, live = np.random.default_rng(0), np.arange(200) % 2 == 0
+    wedges = rng.normal(size=(200, 8, 54)) / 10
+    wedges[:, :, :2] += live[:, None, None]
+    wedges[:, :, 1] += [2, 2, -2, -2] * 2
+    prints = [{"plain": {ROWS: w.mean(axis=0)[None], "rows/0/wedges": w}} for w in wedges]
+    head = Recipe.parse("lbp:whiten=yes").only_head().fit(examples_of(live, prints))
+    assert head.weights[0] > 10 * abs(head.weights[1])
 
 
 @pytest.mark.parametrize(("telling", "uses_extras"), [(0, False), (181, True)])

@@ -10,13 +10,16 @@ from helpers import BIOMETRIKA, ROOT, SHARED, liveness, needs_shared, refusal
 from PIL import Image
 
 from fplive import Detector, SetupError
-from fplive.detector.scorers.thresholds import rejecting
+from fplive.detector.scorers.examples import Examples, HeldOut
+from fplive.detector.scorers.thresholds import LiveShare
 from fplive.detector.store import Store
 from fplive.io.datasets import labelled_items, read_dataset
+from fplive.io.images import load_grey
 from fplive.ridges.imaging import blurred, to_grey
 from fplive.training.adapting import adapt
 from fplive.training.job import Job
 from fplive.training.live_only import LiveOnlyRecipe
+from fplive.training.materials import SIMULATIONS, Original
 from fplive.training.synthetic import synthetic_print
 from fplive.training.transfer import sources_for
 
@@ -40,6 +43,7 @@ def test_a_live_only_bundle_speaks_every_form_and_admits_what_it_lacks(
     card = liveness("models", "--models", "my-models", cwd=tmp_path).stdout
     for text in (summary, card):
         assert "has met no real fake" in text
+        assert re.search(r"simulated fakes that it had not met pass \(grainy \d+%, faint", text)
         assert "reject about 2% of new live prints" in text
         assert "other sensors: Biometrika FX2000" in text
         assert not re.search("Ferrfake|ACE|EER", text)
@@ -63,15 +67,41 @@ def test_a_bundle_that_knows_the_prints_lends_nothing(models):
     assert sources_for([bundle], LIVE_ONLY.texture, bundle.card.seen[:1]) == ()
 
 
-@pytest.mark.parametrize("share", [0.01, 0.05, 0.2])
-def test_a_threshold_from_few_people_keeps_its_share_on_new_ones(share):
-    rng = np.random.default_rng(0)
+def test_few_people_make_a_live_only_threshold_stricter_and_never_more_lenient():
+    margins, live = np.random.default_rng(0).normal(size=(4000, 1)), np.ones(4000, bool)
 
-    def people(count):
-        return (rng.normal(0, 0.7, (count, 1)) + rng.normal(0, 0.7, (count, 20))).ravel()
+    def rejected(people):
+        examples = Examples((), live, np.arange(4000) % people, np.zeros(4000, int))
+        held_out = HeldOut(examples, lambda _: margins, ~live)
+        return np.mean(margins < LiveShare(0.05, cautious=True).place(margins, held_out).threshold)
 
-    rejected = [np.mean(people(50) < rejecting(people(6), share, 6)) for _ in range(200)]
-    assert share / 10 < np.mean(rejected) <= share
+    assert 0.045 < rejected(1000) < rejected(20) < rejected(5) < 0.15
+
+
+def test_a_live_only_model_that_passes_most_simulated_fakes_is_not_written(tmp_path):
+    """Its "live" prints hold such fakes, so nothing seems unlike live skin."""
+    (tmp_path / "data" / "Live").mkdir(parents=True)
+    rng, spoilers = np.random.default_rng(0), list(SIMULATIONS.values())
+    for finger, capture in np.ndindex(20, 2):
+        image = synthetic_print(finger, capture, True)
+        for spoil in rng.choice(spoilers, 2):
+            image = spoil(Original(image), rng)
+        Image.fromarray(image).save(tmp_path / "data" / "Live" / f"{finger}_{capture}.png")
+    run = liveness("train", "data", "--dataset", 2, "--live-only", cwd=tmp_path, status=2)
+    assert "no safe model without fakes" in run.stderr
+    assert not list(tmp_path.glob("my-models/*.fplive"))
+
+
+def test_a_fine_sensor_is_judged_at_the_reference_period(twenty_fingers, live, fake):
+    def fine(path):
+        return load_grey(path).repeat(2, 0).repeat(2, 1)
+
+    items = [item for item in read_dataset(twenty_fingers).items if item.live]
+    enlarged = labelled_items([fine(i.path) for i in items], True, [i.finger for i in items])
+    model = Job(LIVE_ONLY).run(enlarged).model
+    assert model.pipeline.zoom == 0.5
+    assert model.pipeline.features(fine(live))["texture"].shape == (1, 1440)
+    assert [bool(model.score(fine(each))) for each in (live, fake)] == [True, False]
 
 
 def test_one_persons_fingers_give_a_model_that_still_stops_fakes(twenty_fingers, fake):
@@ -80,9 +110,8 @@ def test_one_persons_fingers_give_a_model_that_still_stops_fakes(twenty_fingers,
     fingers = np.array([sample.item.finger for sample in trained.samples.usable])
     assert not any(set(fingers[held]) & set(fingers[~held]) for held in trained.folds.held_out)
     assert "the folds hold out fingers" in trained.notes[0]
-    assert "number only 1" in trained.notes[3]
-    margins = np.random.default_rng(0).normal(size=200)
-    assert rejecting(margins, 0.05, 1) == rejecting(margins, 0.05, 4) > -3
+    assert "number only 1" in trained.notes[4]
+    assert not trained.model.score(fake)
 
 
 def test_groups_that_are_people_do_not_hide_their_fingers():
@@ -180,5 +209,5 @@ def test_live_prints_alone_meet_their_targets():
         items = read_dataset(BIOMETRIKA / folder).items
         return np.mean([min(model.score(i.path).degree // 50, 1) != i.live for i in items])
 
-    assert wrong("validation") <= 0.15
+    assert wrong("validation") <= 0.1
     assert wrong("unseen-material") <= 0.2

@@ -7,20 +7,15 @@ import pytest
 
 from fplive import CannotJudgeError, Cause
 from fplive.detector.features import rows_name
-from fplive.detector.scorers.examples import SHRUNKEN_FAKE
+from fplive.detector.scorers.examples import MATERIALS, UNSEEN_MATERIALS
 from fplive.detector.scorers.traits import Area
 from fplive.io.datasets import labelled_items, read_dataset
 from fplive.io.images import load_grey
-from fplive.ridges.mask import find_finger
-from fplive.ridges.spectrum import ridge_band
-from fplive.training.augmentations import shrunken
 from fplive.training.building import build_bundle
 from fplive.training.cache import FeatureCache
-from fplive.training.materials import Original
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Sampler, labels
 from fplive.training.shift import shift_samples
-from fplive.training.synthetic import synthetic_print
 from fplive.training.trainer import train
 from fplive.verification.enrolment import enrolment_features
 
@@ -103,14 +98,13 @@ def test_the_cache_tells_apart_whatever_changes_the_features(tmp_path, items):
     assert not cache.added
 
 
-def test_shrunken_fakes_are_shrunken_and_stay_fakes(samples):
-    image = synthetic_print(1, 1, live=False)
-    finer = shrunken(Original(image), np.random.default_rng(0))
-    before, after = (ridge_band(find_finger(each)).period for each in (image, finer))
-    assert 0.65 < after / before < 0.92
-    assert [SHRUNKEN_FAKE in sample.versions for sample in samples.usable] == list(
-        ~labels(samples.usable)
-    )
+def test_synthetic_attacks_are_made_of_live_prints_and_only_where_they_are_learnt(items, samples):
+    for name in MATERIALS:
+        assert [name in sample.versions for sample in samples.usable] == list(
+            labels(samples.usable)
+        )
+    [sample] = Sampler(Recipe.parse("lbp")).read([i for i in items if i.live][:1]).usable
+    assert sample.versions.keys() & {*MATERIALS, *UNSEEN_MATERIALS} == {"etched"}
 
 
 def test_what_is_unlike_live_skin_is_not_accepted_whatever_the_svm_says(trained, samples):

@@ -103,14 +103,14 @@ def test_folds_keep_groups_whole_and_hold_both_classes(seed):
         assert not set(groups[held]) & set(groups[~held])
 
 
-@pytest.mark.parametrize("spec", ["lbp+lpq", "lbp:whiten=yes", "msbsif:bits=5:energy=90+lbp"])
+@pytest.mark.parametrize("spec", ["lbp+lpq", "msbsif:bits=5:energy=90+lbp"])
 def test_scaling_and_pca_fold_into_the_weights(spec):
     head, rng = Recipe.parse(spec).only_head(), np.random.default_rng(0)
     rows, probes = (
         rng.random((20, sum(block.length for block in head.blocks))),
         rng.random((5, sum(block.length for block in head.blocks))),
     )
-    scaling = Scaling.fit(rows, np.arange(20) < 16, head.blocks, whiten=head.whiten)
+    scaling = Scaling.fit(rows, head.blocks)
     assert scaling.apply(rows).var(axis=0).sum() == pytest.approx(1)
     weights = rng.normal(size=scaling.apply(rows).shape[1])
     raw, bias = scaling.fold_in(weights, 0.5)
@@ -123,11 +123,7 @@ def test_a_weight_sets_a_joined_descriptors_share_of_the_variance(weight):
     assert recipe.spec() == f"lbp:weight={weight}+lpq"
     head = recipe.only_head()
     rows = np.random.default_rng(0).random((20, sum(block.length for block in head.blocks)))
-    variances = (
-        Scaling.fit(rows, np.arange(20) < 16, head.blocks, whiten=head.whiten)
-        .apply(rows)
-        .var(axis=0)
-    )
+    variances = Scaling.fit(rows, head.blocks).apply(rows).var(axis=0)
     assert variances[:54].sum() == pytest.approx(weight / (weight + 100))
 
 

@@ -169,6 +169,6 @@ def _with_and_without_shift(
 
 
 def _margins(head: Head, training: Population, test: Population) -> Floats:
-    scaling = Scaling.fit(training.rows, training.live, head.blocks, whiten=head.whiten)
+    scaling = Scaling.fit(training.rows, head.blocks)
     [(weights, bias)] = fit_svms(scaling.apply(training.rows), training.live, [SVM_C])
     return np.asarray(scaling.apply(test.rows) @ weights + bias)

@@ -20,9 +20,10 @@ from fplive.descriptors.steered import Steered
 from fplive.descriptors.wld import Wld
 from fplive.errors import SetupError
 
+ROBUST = "turns=yes:varied=yes:casts=yes:whiten=yes:halves=yes"
 # Each with its usual `TRAINING_SETTINGS`, which a SPEC may override.
 PRESETS: dict[type[Descriptor], str] = {
-    Steered: "turns=yes:varied=yes:casts=auto:whiten=yes:halves=yes",
+    Steered: ROBUST,
     Bsif: "",
     MultiScaleBsif: "energy=99",
     Lbp: "",
@@ -37,8 +38,8 @@ PRESETS: dict[type[Descriptor], str] = {
     Mslbp2: "",
     Quality: "",
     Pmbf: "",
-    Resnet: "turns=yes:varied=yes:casts=auto:whiten=yes:halves=yes:weight=10",
-    Dino: "turns=yes:varied=yes:casts=auto:whiten=yes:halves=yes",
+    Resnet: f"{ROBUST}:weight=10",
+    Dino: f"{ROBUST}:weight=50",
 }
 DESCRIPTORS = {kind.name: kind for kind in PRESETS}
 DEFAULT_SPEC = Steered.name

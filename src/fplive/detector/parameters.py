@@ -12,45 +12,52 @@ PRINTS_A_FINGER = 5  # assumed where the names do not say
 TYPICAL_ODDS = 9  # a typical live print reads 90, and a typical fake 10
 MIN_SPAN = 0.1  # from the threshold to a typical print, in standard deviations of the margins
 
-# Thresholds: the share of live prints that each scorer may reject
-CLASSIFIER_SHARE = 0.03
-OTHER_SCORER_SHARE = 0.0025
+# Thresholds, as shares of the way from the fakes' mean margin to the live prints', out of fold
+CLASSIFIER_POINT = 0.6  # beyond midway, since new fakes drift further than new live prints do
+PARTIAL_POINT = 0.45  # for the least live half of a finger
+SMALL_CONTACT_POINT = 0.1  # is added to the first where a finger has a quarter of the usual area
+# Thresholds, as the share of live prints that each scorer may reject
+ONE_CLASS_SHARE = 0.002
 OTHER_SCORER_SHARE_OF_TARGET = 0.25  # at most, where the user sets a target for live prints
 LIVE_ONLY_SHARE = 0.05  # in all, for a model that has met no real fake
-LIVE_ONLY_CLASSIFIER, LIVE_ONLY_ONE_CLASS, LIVE_ONLY_PARTIAL = 0.25, 0.7, 0.05  # parts of that
+LIVE_ONLY_CLASSIFIER = 0.25  # its part of that; the rest is the one-class scorer's
+# With this many groups, a live-only threshold is stricter by one standard deviation.
+STRICTER_AT_GROUPS = 2
 LEAST_SHARE = 1e-4
-# A threshold that is set on this many groups is eased by one standard deviation, and a guard's
-# slack is doubled. New people move less in a measure that has real fakes to lean against.
-EASED_AT_GROUPS, CLASSIFIER_EASED_AT_GROUPS = 5, 3
-FEWEST_GROUPS_COUNTED = 4  # easing any further would let every fake pass
+MOST_SIMULATED_PASSING = 0.5  # of the materials that a live-only model did not learn from
 
-# The SVM
+# The hinge-loss SVM
 C_CHOICES = (0.3, 1.0, 3.0, 10.0, 30.0)  # for rows whose total variance is 1
 UNTUNED_C = 1.0  # the HIG paper's; also where there is no real fake to choose by
 MOST_PRINTS_FOR_TUNING = 500  # of each class
-WHITENED_AXES = 60
 HISTOGRAM_FLOOR = 0.5  # as DEVIATION_FLOOR; with less, one pixel in a rare bin sways the margin
-# Synthetic attacks are kept if they lie this share of the way from live prints to real fakes...
-MIN_ATTACK_LIKENESS = 0.25
-MOST_ADDED_ERRORS = 2  # ...and add no more errors than this, out of fold
+
+# The least-squares SVM
+LEAST_SQUARES_PENALTY = 1e-4  # for rows whose total variance is 1, and weights that sum to 1
+LEAST_SQUARES_FLOOR = 3.0  # its HISTOGRAM_FLOOR
+LIVE_WEIGHT = 6.0  # against the real fakes': it plays down how live prints differ from each other
+SYNTHETIC_WEIGHT = 0.2
+WEDGE = 2  # eighths of the finger
+MOST_PRINTS_IN_WEDGES = 2000
 
 # The one-class scorer
 ONE_CLASS_AXES = 20
+AREA_ALLOWANCE = 0.75  # of a small contact's extra distance; with all of it, cropped fakes pass
 NUISANCE_AXES = 60  # the ways in which live prints differ, which a material's direction avoids
 # Axes with less variance than this, in features that each have 1, are hardly avoided. A low floor
 # tells fakes that are close to skin; where an SVM has learnt those, a high one reaches further.
-NUISANCE_FLOOR, LIVE_ONLY_NUISANCE_FLOOR = 20, 0.3
+NUISANCE_FLOOR, LIVE_ONLY_NUISANCE_FLOOR = 200, 0.3
 OUTLIER_RANGES = 4  # interquartile ranges below the median print, for a note to the user
 
 # The guard
 GUARD_TAIL = 0.002  # the share of training prints that may lie beyond a limit, before its slack
 GUARD_INNER_TAIL = 0.05
+SLACK_DOUBLED_AT_GROUPS = 5
 SLACK_OF_INNER_RANGE = 0.2  # a lower limit's least slack
 # How far each limit lies beyond the most extreme training prints, in its own measure:
 GUARD_SLACK = {
     "area": 0.7,
     "density": 0.3,
-    "periodicity": 0.2,
     "coherence": 0.6,
     "straightness": 1.2,
     "period": 0.14,

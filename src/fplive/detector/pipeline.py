@@ -7,7 +7,15 @@ from fplive.arrays import Array, Grey, Mask
 from fplive.descriptors.channel import Channel
 from fplive.descriptors.networks.pooling import PooledNetwork
 from fplive.detector.features import TEXTURE, Features
-from fplive.detector.stages import CorrectUnit, Describe, FindFingers, Measurement, Print, Stage
+from fplive.detector.stages import (
+    CorrectUnit,
+    Describe,
+    FindFingers,
+    Measurement,
+    Print,
+    Reduce,
+    Stage,
+)
 from fplive.errors import CannotJudgeError, Cause
 from fplive.ridges.region import Region
 
@@ -53,7 +61,7 @@ class Pipeline:
     @property
     def zoom(self) -> float:
         """From the given image to that of its prints."""
-        return math.prod(stage.zoom for stage in self.stages if isinstance(stage, CorrectUnit))
+        return math.prod(s.zoom for s in self.stages if isinstance(s, Reduce | CorrectUnit))
 
     def corrected_by(self, correction: CorrectUnit) -> "Pipeline":
         """The correction comes just before the fingers are found."""

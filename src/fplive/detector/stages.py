@@ -19,7 +19,7 @@ from fplive.ridges.imaging import blurred, to_grey
 from fplive.ridges.mask import find_finger
 from fplive.ridges.padding import without_padding
 from fplive.ridges.region import Region
-from fplive.ridges.scales import found_at_scale
+from fplive.ridges.scales import MOST_SCALE, found_at_scale
 from fplive.ridges.segmentation import segment
 from fplive.ridges.tone import grey_range
 
@@ -66,6 +66,22 @@ class MendPixels(Stage):
         if not stuck.any():
             return [given]
         return [Print(np.where(stuck, cv2.medianBlur(image, 3), image))]
+
+
+@dataclass(frozen=True)
+class Reduce(Stage):
+    """Brings a fine sensor's image to the reference ridge period."""
+
+    name = "reduce"
+
+    zoom: float
+
+    def __post_init__(self) -> None:
+        if not 1 / MOST_SCALE <= self.zoom <= 1:
+            raise ValueError(f"a zoom of {self.zoom} is no reduction")
+
+    def apply(self, given: Print) -> list[Print]:
+        return [Print(cv2.resize(given.image, None, None, self.zoom, self.zoom, cv2.INTER_AREA))]
 
 
 @dataclass(frozen=True)

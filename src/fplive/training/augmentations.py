@@ -40,15 +40,18 @@ def resaved(original: Original, rng: Generator) -> Grey:
     return compressed(original.image, quality=int(rng.integers(85, 96)))
 
 
+def noisy(original: Original, rng: Generator) -> Grey:
+    grain = rng.standard_normal(original.image.shape, np.float32)
+    return to_grey(original.pixels + rng.uniform(1, 4) * grain)
+
+
 def small_contact(original: Original, rng: Generator) -> Grey:
-    """As if only a fifth to a half of the finger had touched."""
+    """A window of 6 to 10 mm each way, somewhere on the finger."""
     points = np.argwhere(original.finger.mask) + original.finger.corner
-    row, column = np.rint(points.mean(axis=0) + rng.normal(0, 0.35, 2) * points.std(axis=0))
-    radius = np.sqrt(len(points) * rng.uniform(0.2, 0.5) / np.pi) + 8 * original.scale
-    contact = np.zeros(original.image.shape, np.float32)
-    cv2.circle(contact, (int(column), int(row)), int(radius), (1,), cv2.FILLED)
-    glass = float(np.percentile(original.image, 90))
-    return to_grey(glass + original.blur(contact, 3) * (original.pixels - glass))
+    centre = points.mean(axis=0) + rng.normal(0, 0.35, 2) * points.std(axis=0)
+    sides = rng.uniform(110, 200, 2) * original.scale
+    (top, left), (height, width) = np.maximum(centre - sides / 2, 0).astype(int), sides.astype(int)
+    return original.image[top : top + height, left : left + width].copy()
 
 
 def shrunken(original: Original, rng: Generator) -> Grey:
@@ -73,14 +76,14 @@ def _altered(check: Alteration, original: Original, rng: Generator) -> Grey:
     return check.alter(original.image, original.scale, rng)
 
 
-def augmentations_for(scorers: Iterable[Scorer]) -> dict[str, Augmentation]:
-    captures = rotated, resaved, small_contact, small_contact  # a finger's parts differ the most
+def augmentations_for(scorers: Iterable[Scorer], attacks: Iterable[str]) -> dict[str, Augmentation]:
+    captures = rotated, resaved, noisy, small_contact
     return {
         **{
             n: Augmentation(make, Purpose.CAPTURE)
             for n, make in zip(examples.CAPTURES[1:], captures, strict=True)
         },
-        **{n: Augmentation(SIMULATIONS[n], Purpose.ATTACK, (True,)) for n in examples.MATERIALS},
+        **{n: Augmentation(SIMULATIONS[n], Purpose.ATTACK, (True,)) for n in sorted(attacks)},
         examples.SHRUNKEN_FAKE: Augmentation(shrunken, Purpose.ATTACK, (False,)),
         examples.OTHER_UNIT: Augmentation(other_unit, Purpose.UNIT, (True,)),
         **{

@@ -3,24 +3,24 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Self
 
 from fplive.detector.bundle import Bundle
+from fplive.detector.model import Model
 from fplive.detector.parameters import (
     LIVE_ONLY_CLASSIFIER,
     LIVE_ONLY_NUISANCE_FLOOR,
-    LIVE_ONLY_ONE_CLASS,
-    LIVE_ONLY_PARTIAL,
     LIVE_ONLY_SHARE,
     MIN_LIVE_ONLY_FINGERS,
+    MOST_SIMULATED_PASSING,
     PRINTS_A_FINGER,
     UNTUNED_C,
 )
 from fplive.detector.scorers.classifier import Classifier
-from fplive.detector.scorers.examples import CAST
+from fplive.detector.scorers.examples import CAST, MATERIALS, UNSEEN_MATERIALS, Examples
 from fplive.detector.scorers.heads import Head, VotingHead
 from fplive.detector.scorers.one_class import OneClassScorer
-from fplive.detector.scorers.partial_spoof import PartialSpoofScorer
 from fplive.detector.scorers.thresholds import LiveShare
 from fplive.errors import SetupError
 from fplive.io.datasets import Item
@@ -45,14 +45,25 @@ class LiveOnlyRecipe(Recipe):
     def one_class(self) -> OneClassScorer:
         return replace(
             super().one_class(),
-            rule=self._rule(LIVE_ONLY_ONE_CLASS),
+            rule=self._rule(1 - LIVE_ONLY_CLASSIFIER),
+            materials=MATERIALS,
             nuisance_floor=LIVE_ONLY_NUISANCE_FLOOR,
             winsorise=True,
             transferred=transferred_steps(self.sources, self.texture),
         )
 
-    def partial_spoof(self) -> PartialSpoofScorer:
-        return PartialSpoofScorer(rule=self._rule(LIVE_ONLY_PARTIAL))
+    @property
+    def scale(self) -> float:
+        """Finer detail differs from person to person, and no real fake tells what it is worth."""
+        return min(1, self.sensor_scale)
+
+    @property
+    def halves(self) -> bool:
+        return False
+
+    @property
+    def synthetic_attacks(self) -> set[str]:
+        return {*MATERIALS, *UNSEEN_MATERIALS}
 
     def learns_from(self, items: Sequence[Item]) -> Sequence[Item]:
         return [item for item in items if item.live]
@@ -72,15 +83,17 @@ class LiveOnlyRecipe(Recipe):
     def with_transfer(self, others: Iterable[Bundle], digests: Collection[str]) -> Self:
         return replace(self, sources=sources_for(others, self.texture, digests))
 
-    def notes(self, groups: int) -> list[str]:
+    def review(self, model: Model, examples: Examples) -> list[str]:
+        groups = len(set(examples.groups))
         notes = [
             "This model has met no real fake, so how many pass is unknown until you try some.",
             f"It is set to reject about {100 * self._share:g}% of new live prints.",
+            _tested_on_unseen_materials(model, examples),
         ]
         if groups < MIN_LIVE_ONLY_FINGERS:
             notes.append(
                 f"The people number only {groups}, so that share is rough, and the threshold is "
-                "lenient: many fakes may pass. Capture more people."
+                "strict: many more live prints may be rejected. Capture more people."
             )
         if self.sources:
             sensors = ", ".join(bundle.card.sensor for bundle in self.sources)
@@ -92,15 +105,27 @@ class LiveOnlyRecipe(Recipe):
         return LIVE_ONLY_SHARE if self.target.ferrlive is None else self.target.ferrlive
 
     def _rule(self, part: float) -> LiveShare:
-        return LiveShare(self._share * part, winsorise=True)
+        return LiveShare(self._share * part, cautious=True)
+
+
+def _tested_on_unseen_materials(model: Model, examples: Examples) -> str:
+    passed = {
+        name: [model.decide(each[name]).accepted for each in examples.prints if name in each]
+        for name in UNSEEN_MATERIALS
+    }
+    shares = {name: fmean(each) if each else 0 for name, each in passed.items()}
+    listed = ", ".join(f"{name} {share:.0%}" for name, share in shares.items())
+    finding = f"{fmean(shares.values()):.0%} of simulated fakes that it had not met pass ({listed})"
+    if fmean(shares.values()) > MOST_SIMULATED_PASSING:
+        raise SetupError(
+            f"these prints give no safe model without fakes: {finding}; remove fakes and smudged "
+            "prints from among them, raise --target-ferrlive, or train with real fakes"
+        )
+    return f"In a test of the finished model, {finding}."
 
 
 def _against_casts(head: Head) -> Head:
     """With no real fake to choose by, nothing is left to tune."""
-    head = replace(
-        head,
-        augmentations=head.augmentations | {CAST},
-        c_choices=(UNTUNED_C,),
-        attacks_on_trial=False,
-    )
+    augmentations = head.augmentations.difference(MATERIALS) | {CAST}
+    head = replace(head, augmentations=augmentations, c_choices=(UNTUNED_C,))
     return replace(head, widths=head.widths[-1:]) if isinstance(head, VotingHead) else head

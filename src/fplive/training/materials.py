@@ -113,7 +113,28 @@ def pitted(live: Original, rng: Generator) -> Grey:
     return live.sensed(live.pixels + holes * (live.envelope[1] - live.pixels).clip(0), rng)
 
 
-# None has ridges that spread, since those of a live finger that is pressed hard do too.
+def grainy(live: Original, rng: Generator) -> Grey:
+    """A material with a coarse filler."""
+    dark, bright = live.envelope
+    grain = rng.uniform(0.08, 0.16) * (bright - dark) * live.field(rng, rng.uniform(0.6, 1.2))
+    return live.sensed(live.pixels + grain, rng)
+
+
+def faint(live: Original, rng: Generator) -> Grey:
+    """A dry material, which wets the glass poorly and in patches."""
+    bright, crests = live.envelope[1], live.blur(cv2.dilate(live.pixels, live.pore()), 0.5)
+    contact = (rng.uniform(0.45, 0.7) + 0.15 * live.field(rng, 6)).clip(0.1, 1)
+    return live.sensed(bright - contact * (bright - crests), rng)
+
+
+def flooded(live: Original, rng: Generator) -> Grey:
+    """A wet material, whose ridges spread into the valleys."""
+    dark, bright = live.envelope
+    height = ((live.blur(live.pixels, 0.6) - dark) / (bright - dark + 1)).clip(0, 1.2)
+    return live.sensed(dark + (bright - dark) * height ** rng.uniform(1.8, 3), rng)
+
+
 SIMULATIONS: dict[str, Callable[[Original, Generator], Grey]] = {
-    each.__name__: each for each in (cast, etched, soft, stiff, ragged, pitted)
+    each.__name__: each
+    for each in (cast, etched, soft, stiff, ragged, pitted, grainy, faint, flooded)
 }

@@ -11,21 +11,26 @@ from fplive.descriptors.channel import JOIN_FEATURES, JOIN_SCORES, Channel, requ
 from fplive.descriptors.steered import CODES, MOST_SCALES, Steered
 from fplive.detector.bundle import Bundle
 from fplive.detector.features import TEXTURE, rows_name
+from fplive.detector.model import Model
 from fplive.detector.parameters import (
+    CLASSIFIER_POINT,
     MIN_PER_CLASS,
-    OTHER_SCORER_SHARE,
+    ONE_CLASS_SHARE,
     OTHER_SCORER_SHARE_OF_TARGET,
+    SMALL_CONTACT_POINT,
+    WEDGE,
 )
 from fplive.detector.pipeline import Pipeline
 from fplive.detector.scorers.alterations import Blurred, Compressed, Inverted, Shrunk
 from fplive.detector.scorers.base import Scorer
 from fplive.detector.scorers.classifier import Classifier
+from fplive.detector.scorers.examples import MATERIALS, Examples
 from fplive.detector.scorers.heads import Head, VotingHead
 from fplive.detector.scorers.one_class import OneClassScorer
 from fplive.detector.scorers.partial_spoof import PartialSpoofScorer
 from fplive.detector.scorers.sensor import SensorCheck
-from fplive.detector.scorers.thresholds import FewestErrors, LiveShare, NearLive, Target
-from fplive.detector.scorers.traits import TRAITS
+from fplive.detector.scorers.thresholds import BetweenMeans, FewestErrors, LiveShare, Target
+from fplive.detector.scorers.traits import Area, Coherence, Density, Period, Straightness
 from fplive.detector.stages import (
     Describe,
     DropPadding,
@@ -33,6 +38,7 @@ from fplive.detector.stages import (
     MeasureTraits,
     MeasureWhite,
     MendPixels,
+    Reduce,
     Segment,
 )
 from fplive.errors import SetupError
@@ -42,6 +48,7 @@ from fplive.training.spec import HeadRecipe, Term
 
 TEXTURE_SCALES = 2
 PERIOD_IMAGES = 40
+CHECKED = Area, Density, Coherence, Straightness, Period
 
 AnyDescriptor = TypeVar("AnyDescriptor", bound=Descriptor)
 
@@ -75,8 +82,18 @@ class Recipe:
         return replace(self, ridge_period=sensor_period(readable(live, PERIOD_IMAGES)))
 
     @property
-    def scale(self) -> float:
+    def sensor_scale(self) -> float:
         return 1 if self.ridge_period is None else scale_for(self.ridge_period)
+
+    @property
+    def scale(self) -> float:
+        """Of the image that is judged, after `reduction`."""
+        return self.sensor_scale
+
+    @property
+    def reduction(self) -> Pipeline:
+        zoom = self.scale / self.sensor_scale
+        return Pipeline((MendPixels(), *([Reduce(zoom)] if zoom < 1 else [])))
 
     @property
     def halves(self) -> bool:
@@ -102,14 +119,16 @@ class Recipe:
         channels = (head.channel for head in self.sensor_heads)
         return Pipeline(
             (
-                MendPixels(),
+                *self.reduction.stages,
                 FindFingers(False, self.scale) if self.whole_frame else Segment(scale=self.scale),
                 DropPadding(),
-                MeasureTraits(tuple(TRAITS)),
+                MeasureTraits(tuple(trait.name for trait in CHECKED)),
                 MeasureWhite(),
                 Describe(TEXTURE, Channel((self.texture,))),
                 *(
-                    Describe(rows_name(index), channel, self.whole_frame, halves=self.halves)
+                    Describe(
+                        rows_name(index), channel, self.whole_frame, halves=self.halves, wedge=WEDGE
+                    )
                     for index, channel in enumerate(channels)
                 ),
             )
@@ -119,36 +138,46 @@ class Recipe:
         """Not yet fitted. Of those that object to a print, the first gives the reason."""
         return (
             self.classifier(),
-            *(trait() for trait in TRAITS.values()),
+            *(trait() for trait in CHECKED),
             Inverted(),
             Blurred(),
             Compressed(),
             Shrunk(),
             SensorCheck(),
             self.one_class(),
-            *([self.partial_spoof()] if self.halves else []),
+            *(
+                [PartialSpoofScorer(apart=WEDGE, rule=LiveShare(self._minor_share))]
+                if self.halves
+                else []
+            ),
         )
 
     def classifier(self) -> Classifier:
         heads = tuple(each.head(rows_name(n)) for n, each in enumerate(self.sensor_heads))
+        caution = SMALL_CONTACT_POINT if self.halves else 0
+        classifier = Classifier(heads=heads, caution_of_gap=caution)
         if self.target != Target():
-            return Classifier(heads=heads, rule=self.target)
+            return replace(classifier, rule=self.target)
         if list(map(type, heads)) == [VotingHead]:
-            return Classifier(heads=heads, rule=FewestErrors(), in_sample=True)
-        return Classifier(heads=heads, rule=NearLive())
+            return replace(classifier, rule=FewestErrors(), in_sample=True)
+        return replace(classifier, rule=BetweenMeans(CLASSIFIER_POINT))
 
     def one_class(self) -> OneClassScorer:
         # The codes at the reference period: the scale before the coarsest.
         start = self.texture.length - 2 * self.texture.length // self.texture.scales
-        return OneClassScorer(columns=(start, start + 2 * CODES), rule=self._minor_rule)
-
-    def partial_spoof(self) -> PartialSpoofScorer:
-        return PartialSpoofScorer(rule=self._minor_rule)
+        rule = LiveShare(min(ONE_CLASS_SHARE, self._minor_share))
+        return OneClassScorer(columns=(start, start + 2 * CODES), rule=rule)
 
     @property
-    def _minor_rule(self) -> LiveShare:
+    def _minor_share(self) -> float:
         stated = 1 if self.target.ferrlive is None else self.target.ferrlive
-        return LiveShare(min(OTHER_SCORER_SHARE, OTHER_SCORER_SHARE_OF_TARGET * stated))
+        return OTHER_SCORER_SHARE_OF_TARGET * stated
+
+    @property
+    def synthetic_attacks(self) -> set[str]:
+        """Those that training must make."""
+        learnt = (name for head in self.classifier().heads for name in head.augmentations)
+        return {*self.one_class().materials, *learnt}.intersection(MATERIALS)
 
     def learns_from(self, items: Sequence[Item]) -> Sequence[Item]:
         return items
@@ -160,8 +189,8 @@ class Recipe:
         """With what other sensors' bundles can give to a model of the prints with these digests."""
         return self
 
-    def notes(self, groups: int) -> list[str]:
-        """For the summary and the card of a model that learnt from so many people or fingers."""
+    def review(self, model: Model, examples: Examples) -> list[str]:
+        """Notes for the summary and the card. Raises `SetupError` if the model is unfit."""
         return []
 
     def _with_fine_detail(self, descriptor: AnyDescriptor) -> AnyDescriptor:

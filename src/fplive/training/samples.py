@@ -1,7 +1,6 @@
 """Runs the pipeline over labelled images and their augmentations."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -13,8 +12,8 @@ import numpy as np
 from fplive.arrays import Mask
 from fplive.detector.features import Features
 from fplive.detector.pipeline import Pipeline
-from fplive.detector.scorers.examples import OTHER_UNIT, PLAIN
-from fplive.detector.stages import Measurement
+from fplive.detector.scorers.examples import OTHER_UNIT, PLAIN, SHRUNKEN_FAKE, UNSEEN_MATERIALS
+from fplive.detector.stages import Reduce
 from fplive.errors import CannotJudgeError
 from fplive.io.datasets import Item
 from fplive.io.images import load_grey, pixel_digest
@@ -25,13 +24,14 @@ from fplive.training.cache import FeatureCache
 from fplive.training.materials import Original
 from fplive.training.recipe import Recipe
 
-# More of each kind than these add time and memory, but little that the first did not teach.
-MOST_FOR_HEADS = 1200
-MOST_FOR_GUARD = {
-    Purpose.CAPTURE: MOST_FOR_HEADS,
-    Purpose.ATTACK: 100,
-    Purpose.ALTERATION: 150,
-    Purpose.UNIT: 300,
+# An augmentation is made of a quarter of the suited prints, but of at least and at most this many.
+# More add time, but little that the first did not teach.
+SHARE = 1 / 4
+COUNTS = {
+    Purpose.CAPTURE: (100, 1200),
+    Purpose.ATTACK: (50, 300),
+    Purpose.ALTERATION: (75, 150),
+    Purpose.UNIT: (100, 300),
 }
 
 Wanted = dict[str, tuple[Augmentation, Pipeline]]
@@ -82,7 +82,7 @@ class Sampler:
         samples = Samples(recipe)
         samples.shared = self.cache.fits[self.seed]
         wanted = _wanted(recipe, items) if augment else [{} for _ in items]
-        work = partial(self._sample, recipe.pipeline(), recipe.scale)
+        work = partial(self._sample, recipe, recipe.pipeline())
         results = ordered_map(work, list(zip(items, wanted, strict=True)), self.jobs)
         for result, item in zip(progress(results, len(items), "describing"), items, strict=True):
             if isinstance(result, Sample):
@@ -92,17 +92,19 @@ class Sampler:
         return samples
 
     def _sample(
-        self, pipeline: Pipeline, scale: float, task: tuple[Item, Wanted]
+        self, recipe: Recipe, pipeline: Pipeline, task: tuple[Item, Wanted]
     ) -> Sample | CannotJudgeError:
         item, parts = task
         try:
-            original = Original(load_grey(item.image), scale)
-            digest = pixel_digest(original.image)
-            versions = {PLAIN: self.cache.features(pipeline, digest, lambda: original.image)}
+            image = load_grey(item.image)
+            digest = pixel_digest(image)
+            versions = {PLAIN: self.cache.features(pipeline, digest, lambda: image)}
         except CannotJudgeError as error:
             return error.bare()
+        if parts:
+            original = Original(recipe.reduction.run(image)[0].image, recipe.scale)
         for name, (augmentation, part) in parts.items():
-            origin = f"{digest} {name} {self.seed}"
+            origin = f"{digest} {name} {self.seed}{'' if pipeline.zoom == 1 else pipeline.zoom}"
             rng = np.random.default_rng(int.from_bytes(hashlib.sha256(origin.encode()).digest()))
             with suppress(CannotJudgeError):  # the change wiped out a faint print
                 make = partial(augmentation.make, original, rng)
@@ -112,23 +114,22 @@ class Sampler:
 
 def _wanted(recipe: Recipe, items: Sequence[Item]) -> list[Wanted]:
     """For each image, its augmentations, each with the stages that something learns from."""
-    pipeline = recipe.pipeline()
-    guard_stages = pipeline.guard_stages
+    pipeline, heads = recipe.pipeline(), recipe.classifier().heads
+    augmentations = augmentations_for(recipe.scorers(), recipe.synthetic_attacks)
+    preparations = [stage for stage in pipeline.preparations if not isinstance(stage, Reduce)]
     wanted: list[Wanted] = [{} for _ in items]
-    for name, augmentation in augmentations_for(recipe.scorers()).items():
-        suited = [index for index, item in enumerate(items) if item.live in augmentation.made_of]
-        stages: defaultdict[int, list[Measurement]] = defaultdict(list)
-        for index in evenly_spaced(suited, MOST_FOR_GUARD[augmentation.purpose]):
-            stages[index] += guard_stages
-        heads = zip(recipe.classifier().heads, pipeline.head_stages, strict=True)
+    for turn, (name, augmentation) in enumerate(augmentations.items()):
         learning = [
             replace(stage, halves=False)
-            for head, stage in heads
-            if name in head.augmentations or name == OTHER_UNIT
+            for head, stage in zip(heads, pipeline.head_stages, strict=True)
+            if name in (*head.augmentations, OTHER_UNIT, *UNSEEN_MATERIALS)
         ]
-        most = MOST_FOR_GUARD[Purpose.UNIT] if name == OTHER_UNIT else MOST_FOR_HEADS
-        for index in evenly_spaced(suited, most) if learning else ():
-            stages[index] += learning
-        for index, measurements in stages.items():
-            wanted[index][name] = augmentation, Pipeline((*pipeline.preparations, *measurements))
+        if name == SHRUNKEN_FAKE and not learning:
+            continue
+        stages = Pipeline((*preparations, *pipeline.guard_stages, *learning))
+        suited = [index for index, item in enumerate(items) if item.live in augmentation.made_of]
+        count = int(np.clip(SHARE * len(suited), *COUNTS[augmentation.purpose]))
+        # Each starts at another print, so that between them they use all.
+        for index in evenly_spaced(suited[turn:] + suited[:turn], count):
+            wanted[index][name] = augmentation, stages
     return wanted

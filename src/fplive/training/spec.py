@@ -17,13 +17,12 @@ from fplive.detector.features import rows_name
 from fplive.detector.parameters import (
     UNTUNED_C,
 )
-from fplive.detector.scorers.examples import CAST, ROTATED, SHRUNKEN_FAKE, VARIED
+from fplive.detector.scorers.examples import CAST, MATERIALS, ROTATED, SHRUNKEN_FAKE, VARIED
 from fplive.detector.scorers.heads import Head, VotingHead
 from fplive.detector.scorers.scaling import BlockSettings
 from fplive.errors import SetupError
 
 UNSET = "turns=no:varied=no:casts=no:whiten=no:halves=no:energy=100:weight=100"
-AUTO = "auto"
 
 
 @dataclass(frozen=True)
@@ -32,10 +31,10 @@ class Term:
 
     descriptor: Descriptor
     turns: bool  # also learn from turned copies of the training prints
-    varied: bool  # and from copies with mild JPEG or a small contact
-    casts: bool | None  # and from simulated fakes; None lets the data decide
-    whiten: bool  # play down the ways in which live prints differ from each other
-    halves: bool  # also judge each half of the finger
+    varied: bool  # and from copies with mild JPEG, noise or a small contact
+    casts: bool  # and from synthetic attacks
+    whiten: bool  # a least-squares SVM, which plays down how live prints differ from each other
+    halves: bool  # also learn from wedges of the finger, and judge each
     energy: int  # percent of each block's variance that PCA keeps; 100 is no PCA
     weight: int  # percent of the usual variance that it has beside the descriptors it is joined to
 
@@ -51,7 +50,7 @@ class Term:
             make_descriptor(kind, settings, banks),
             turns=switch("turns"),
             varied=switch("varied"),
-            casts=None if settings["casts"] == AUTO else switch("casts"),
+            casts=switch("casts"),
             whiten=switch("whiten"),
             halves=switch("halves"),
             energy=setting_value(kind.name, "energy", settings["energy"], int),
@@ -70,7 +69,7 @@ class Term:
         return ":".join([name, *(each for each in self._settings() if each not in usual)])
 
     def _settings(self) -> list[str]:
-        words = {True: "yes", False: "no", None: AUTO}
+        words = {True: "yes", False: "no"}
         values = ((key, getattr(self, key)) for key in TRAINING_SETTINGS)
         return [
             *self.descriptor.spec(explicit=True).split(":")[1:],
@@ -89,9 +88,11 @@ class HeadRecipe:
     def head(self, feature: str = rows_name(0)) -> Head:
         """Not yet fitted."""
         names: set[str] = set()
+        least_squares = any(term.whiten for term in self.terms)
+        attacks = MATERIALS if least_squares else [CAST]  # the hinge loss weighs them as real fakes
         for term in self.terms:
             names.update([ROTATED] if term.turns else [], VARIED if term.varied else [])
-            names.update([] if term.casts is False else [CAST, SHRUNKEN_FAKE])
+            names.update([*attacks, SHRUNKEN_FAKE] if term.casts else [])
         blocks = tuple(
             BlockSettings(length, term.descriptor.is_histogram, term.energy, term.weight)
             for term in self.terms
@@ -108,9 +109,5 @@ class HeadRecipe:
                 widths=(*widths, descriptor.length),
             )
         return Head(
-            feature,
-            blocks=blocks,
-            whiten=any(term.whiten for term in self.terms),
-            augmentations=frozenset(names),
-            attacks_on_trial=CAST in names and not any(term.casts for term in self.terms),
+            feature, blocks=blocks, least_squares=least_squares, augmentations=frozenset(names)
         )

@@ -78,5 +78,5 @@ def train(
         embedding = Embedding.learn(examples.textures()[0])
     model = Model(samples.pipeline, scorers, embedding, step_to_fakes(usable, recipe.texture))
     notes = [SHARED_SUBJECTS] if folds.shares_subjects else []
-    notes += [*recipe.notes(len(set(groups))), *(note for each in scorers for note in each.notes)]
+    notes += [*recipe.review(model, examples), *(note for each in scorers for note in each.notes)]
     return Trained(model, seed, samples, folds, [Model(model.pipeline, e) for e in by_fold], notes)

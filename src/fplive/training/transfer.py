@@ -44,5 +44,6 @@ def sources_for(
 
 
 def transferred_steps(bundles: Iterable[Bundle], texture: Steered) -> tuple[Floats, ...]:
-    steps = (bundle.model.fake_step for bundle in bundles)
-    return tuple(np.pad(s, (texture.length - len(s), 0)) for s in steps if s is not None)
+    """Their mean, if there are any."""
+    steps = [s for bundle in bundles if (s := bundle.model.fake_step) is not None]
+    return (np.pad(np.mean(steps, axis=0), (texture.length - len(steps[0]), 0)),) if steps else ()

@@ -8,7 +8,7 @@ import numpy as np
 
 from fplive.arrays import Floats
 from fplive.detector.features import Features
-from fplive.detector.parameters import OTHER_SCORER_SHARE
+from fplive.detector.parameters import ONE_CLASS_SHARE
 from fplive.detector.parts import Part, learnt, setting
 from fplive.detector.scorers.examples import Examples, HeldOut, UnitPrints
 from fplive.detector.scorers.thresholds import Calibration, LiveShare, ThresholdRule
@@ -69,7 +69,7 @@ class AttackScorer(Scorer):
     map_title: ClassVar[str | None] = None  # of its own map in `explain`; else the SVM's is drawn
 
     calibration: Calibration = learnt()
-    rule: ThresholdRule = setting(LiveShare(OTHER_SCORER_SHARE))
+    rule: ThresholdRule = setting(LiveShare(ONE_CLASS_SHARE))
 
     def evidence(self, measures: Floats) -> float:
         """The higher, the more like a live finger."""

@@ -1,12 +1,13 @@
 """The main scorer: one or more linear heads, whose margins are fused."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from fplive.arrays import Floats
-from fplive.detector.features import TEXTURE, WEDGES, Features
+from fplive.detector.features import AREA, TEXTURE, WEDGES, Features
 from fplive.detector.parameters import UNIT_SHIFT_PENALTY
 from fplive.detector.parts import learnt, setting
 from fplive.detector.scorers.base import AttackScorer, Scorer
@@ -27,21 +28,19 @@ class Classifier(AttackScorer):
     heads: tuple[Head, ...]
     shares: tuple[float, ...] = (1.0,)  # of each head in the fused margin
     unit_shift: Head | None = learnt()  # tells from a texture how far its unit moves the margin
+    usual_area: float = 0  # as the `area` trait
+    caution: float = 0  # the margin that a quarter of that area loses
+    caution_of_gap: float = setting(0)  # the same, as a share of the gap between the classes
     in_sample: bool = setting(False)  # the HIG paper sets its threshold on the training prints
 
     def tuned(self, examples: Examples) -> Self:
         heads = tuple(head.tuned(examples) for head in self.heads)
-        tuned = replace(self, heads=heads)
-        if any(
-            new.augmentations != old.augmentations
-            for new, old in zip(heads, self.heads, strict=True)
-        ):
-            note = "Synthetic attacks did not help on this sensor, so the SVM has none."
-            tuned = replace(tuned, notes=(note,))
+        usual_area = float(np.median([each[AREA] for each in examples.plain]))
+        tuned = replace(self, heads=heads, usual_area=usual_area)
         if len(heads) == 1:
             return tuned
         # Fused heads count alike, whatever their scales.
-        deviations = (max(float(head.out_of_fold(examples)[1].std()), 1e-6) for head in heads)
+        deviations = (max(float(head.out_of_fold(examples).std()), 1e-6) for head in heads)
         return replace(tuned, shares=tuple(1 / (len(heads) * each) for each in deviations))
 
     def fit(self, examples: Examples, earlier: tuple[Scorer, ...]) -> Self:
@@ -49,8 +48,14 @@ class Classifier(AttackScorer):
         return replace(fitted, unit_shift=fitted._learn_unit_shift(examples))
 
     def measure(self, features: Features) -> Floats:
+        """The margin, and by how many times its sampling error exceeds a usual print's."""
         pairs = zip(self.heads, self.shares, strict=True)
-        return np.array([sum(share * head.margin(features) for head, share in pairs)])
+        error = max(1, math.exp((self.usual_area - float(features.get(AREA, 0))) / 2))
+        return np.array([sum(share * head.margin(features) for head, share in pairs), error])
+
+    def evidence(self, measures: Floats) -> float:
+        """Less evidence must not favour live."""
+        return float(measures[0] - self.caution * (measures[1] - 1))
 
     def of_wedges(self, features: Features) -> Floats:
         margins = [features[h.feature + WEDGES] @ h.weights + h.bias for h in self.heads]
@@ -60,7 +65,12 @@ class Classifier(AttackScorer):
         if self.in_sample:
             own = np.array([self.measure(each) for each in held_out.examples.plain])
             held_out = replace(held_out, measured=lambda _: own)
-        return super().calibrated(held_out)
+        margins, live, caution = held_out.measures()[:, 0], held_out.live, 0.0
+        if self.caution_of_gap:
+            caution = self.caution_of_gap * max(
+                0, float(margins[live].mean() - margins[~live].mean())
+            )
+        return super(Classifier, replace(self, caution=caution)).calibrated(held_out)
 
     def adapted(self, unit: UnitPrints) -> Self:
         return replace(self, calibration=self.calibration.moved(self.shift_on(unit)))

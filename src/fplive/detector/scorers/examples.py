@@ -12,12 +12,13 @@ from fplive.detector.parameters import MOST_TEXTURES
 from fplive.runtime.sampling import evenly_spaced
 
 # The names of the augmentations, which training/augmentations.py makes. They seed its randomness.
-PLAIN, ROTATED, SMALL_CONTACT = "plain", "turned", "touched"
-VARIED = ("resaved", SMALL_CONTACT, "touched again")
+PLAIN, ROTATED, SMALL_CONTACT = "plain", "turned", "cropped"
+VARIED = ("resaved", "noisy", SMALL_CONTACT)
 CAPTURES = (PLAIN, ROTATED, *VARIED)  # as the sensor might have given them
-CAST, SHRUNKEN_FAKE, OTHER_UNIT = "cast", "finer", "other unit"
-LOSING_DETAIL = (CAST, "etched", "soft", "stiff")  # most real fakes are some blend of these
-MATERIALS = (*LOSING_DETAIL, "ragged", "pitted")  # synthetic attacks, made of live prints
+SHRUNKEN_FAKE, OTHER_UNIT = "finer", "other unit"
+CAST, ETCHED = "cast", "etched"
+MATERIALS = (CAST, ETCHED, "soft", "stiff")  # synthetic attacks, made of live prints
+UNSEEN_MATERIALS = ("grainy", "faint", "flooded", "ragged", "pitted")  # only ever tested on
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ import numpy as np
 from fplive.arrays import Floats
 from fplive.detector.features import Features
 from fplive.detector.parameters import (
-    EASED_AT_GROUPS,
     GUARD_INNER_TAIL,
     GUARD_SLACK,
     GUARD_TAIL,
+    SLACK_DOUBLED_AT_GROUPS,
     SLACK_OF_INNER_RANGE,
 )
 from fplive.detector.parts import learnt
@@ -40,7 +40,7 @@ class Check(Scorer):
         slack = GUARD_SLACK.get(self.name, 0)
         if self.too_low:
             slack = max(slack, SLACK_OF_INNER_RANGE * (inner_high - inner_low))
-        slack *= 1 + EASED_AT_GROUPS / len(set(held_out.examples.groups))
+        slack *= 1 + SLACK_DOUBLED_AT_GROUPS / len(set(held_out.examples.groups))
         return self._between(low - slack, high + slack, float(np.median(values)))
 
     def tolerated(self, held_out: HeldOut) -> Floats:

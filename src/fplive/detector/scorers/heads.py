@@ -6,21 +6,27 @@ from typing import Self
 
 import numpy as np
 
-from fplive.arrays import Floats, Mask
-from fplive.detector.features import Features
+from fplive.arrays import Floats, Ints, Mask
+from fplive.detector.features import WEDGES, Features
 from fplive.detector.parameters import (
     C_CHOICES,
-    MIN_ATTACK_LIKENESS,
-    MOST_ADDED_ERRORS,
+    HISTOGRAM_FLOOR,
+    LEAST_SQUARES_FLOOR,
+    LIVE_WEIGHT,
     MOST_PRINTS_FOR_TUNING,
+    MOST_PRINTS_IN_WEDGES,
+    SYNTHETIC_WEIGHT,
+    WEDGE,
 )
 from fplive.detector.parts import Part, learnt, setting
-from fplive.detector.scorers.examples import CAST, MATERIALS, PLAIN, SHRUNKEN_FAKE, Examples
+from fplive.detector.scorers.examples import MATERIALS, PLAIN, Examples
 from fplive.detector.scorers.scaling import BlockSettings, Scaling
-from fplive.detector.scorers.svm import fit_svms
+from fplive.detector.scorers.svm import fit_least_squares, fit_svms
 from fplive.metrics.curves import Curve, separation
 from fplive.runtime.parallel import ordered_map
 from fplive.runtime.sampling import evenly_spaced
+
+FAKE, LIVE, SYNTHETIC = range(3)  # what a row is of
 
 
 @dataclass(frozen=True)
@@ -33,52 +39,16 @@ class Head(Part):
     weights: Floats = learnt()
     bias: float = learnt()
     blocks: tuple[BlockSettings, ...] = setting(())
-    whiten: bool = setting(False)
-    c_choices: tuple[float, ...] = setting(C_CHOICES)
+    least_squares: bool = setting(False)  # if not, the papers' hinge loss
+    c_choices: tuple[float, ...] = setting(C_CHOICES)  # of the hinge loss
     augmentations: frozenset[str] = setting(frozenset())
-    attacks_on_trial: bool = setting(False)  # synthetic ones stay only if they help
 
     def margin(self, features: Features) -> float:
         return float((features[self.feature] @ self.weights + self.bias)[0])
 
     def tuned(self, examples: Examples) -> Self:
-        tuned = self._with_best_c(examples)
-        if self.attacks_on_trial and not tuned._attacks_help(examples):
-            return self._without_attacks()._with_best_c(examples)
-        return tuned
-
-    def fit(self, examples: Examples) -> Self:
-        [fitted] = self._fit_each_c(examples)
-        return fitted
-
-    def out_of_fold(self, examples: Examples) -> tuple[list[Self], Floats]:
-        """The fit without each fold, and each print's margin by the one that had not seen it."""
-        rests = [examples.subset(~held) for held in examples.held_out]
-        fits = list(ordered_map(self.fit, rests, examples.jobs))
-        pairs = zip(examples.plain, examples.folds, strict=True)
-        return fits, np.array([fits[fold].margin(features) for features, fold in pairs])
-
-    def _fit_each_c(self, examples: Examples) -> list[Self]:
-        rows, live = self._rows(examples)
-        scaling = Scaling.fit(rows, live, self.blocks, whiten=self.whiten)
-        folded = (
-            scaling.fold_in(*svm) for svm in fit_svms(scaling.apply(rows), live, self.c_choices)
-        )
-        return [replace(self, weights=weights, bias=bias) for weights, bias in folded]
-
-    def _rows(self, examples: Examples) -> tuple[Floats, Mask]:
-        parts = [
-            (features[self.feature], live and name not in MATERIALS)
-            for versions, live in zip(examples.prints, examples.live, strict=True)
-            for name, features in versions.items()
-            if self.feature in features and (name == PLAIN or name in self.augmentations)
-        ]
-        live = np.repeat([label for _, label in parts], [len(rows) for rows, _ in parts])
-        return np.vstack([rows for rows, _ in parts]), live
-
-    def _with_best_c(self, examples: Examples) -> Self:
-        """The C whose out-of-fold margins lie furthest apart."""
-        if len(self.c_choices) == 1:
+        """With the C whose out-of-fold margins lie furthest apart."""
+        if self.least_squares or len(self.c_choices) == 1:
             return self
         some = examples.subset(_sample_for_tuning(examples))
         rests = [some.subset(~held) for held in some.held_out]
@@ -88,22 +58,51 @@ class Head(Part):
         best = np.argmax([separation(column, some.live) for column in margins.T])
         return replace(self, c_choices=(self.c_choices[best],))
 
-    def _without_attacks(self) -> Self:
-        return replace(self, augmentations=self.augmentations - {CAST, SHRUNKEN_FAKE})
+    def fit(self, examples: Examples) -> Self:
+        if not self.least_squares:
+            [fitted] = self._fit_each_c(examples)
+            return fitted
+        rows, kinds = self._rows(examples)
+        counts = np.bincount(kinds, minlength=3)
+        totals = np.array([1, LIVE_WEIGHT, SYNTHETIC_WEIGHT if counts[FAKE] else 1])
+        scaling = Scaling.fit(rows, self.blocks, LEAST_SQUARES_FLOOR)
+        shares = (totals / counts.clip(1))[kinds]
+        fit = fit_least_squares(scaling.apply(rows), kinds == LIVE, shares / shares.sum())
+        return self._with(*scaling.fold_in(*fit))
 
-    def _attacks_help(self, examples: Examples) -> bool:
-        """Whether they resemble this sensor's real fakes, and add no errors out of fold."""
-        (fits, margins), live = self._without_attacks().out_of_fold(examples), examples.live
-        drops = [
-            margin - fits[fold].margin(versions[CAST])
-            for versions, fold, margin in zip(examples.prints, examples.folds, margins, strict=True)
-            if self.feature in versions.get(CAST, {})
+    def out_of_fold(self, examples: Examples) -> Floats:
+        """Each print's margin by a fit that had not seen it."""
+        rests = [examples.subset(~held) for held in examples.held_out]
+        fits = list(ordered_map(self.fit, rests, examples.jobs))
+        pairs = zip(examples.plain, examples.folds, strict=True)
+        return np.array([fits[fold].margin(features) for features, fold in pairs])
+
+    def _with(self, weights: Floats, bias: float) -> Self:
+        return replace(self, weights=weights, bias=bias)
+
+    def _fit_each_c(self, examples: Examples) -> list[Self]:
+        rows, kinds = self._rows(examples)
+        scaling = Scaling.fit(rows, self.blocks, HISTOGRAM_FLOOR)
+        svms = fit_svms(scaling.apply(rows), kinds == LIVE, self.c_choices)
+        return [self._with(*scaling.fold_in(*svm)) for svm in svms]
+
+    def _rows(self, examples: Examples) -> tuple[Floats, Ints]:
+        """Of the prints, of their augmentations and of their wedges; and what each row is of."""
+        prints = list(zip(examples.prints, examples.live.astype(int).tolist(), strict=True))
+        parts = [
+            (features[self.feature], SYNTHETIC if name in MATERIALS else kind)
+            for versions, kind in prints
+            for name, features in versions.items()
+            if self.feature in features and (name == PLAIN or name in self.augmentations)
         ]
-        gap = np.median(margins[live]) - np.median(margins[~live])
-        if not drops or np.median(drops) < MIN_ATTACK_LIKENESS * gap:
-            return False
-        added = _errors(self.out_of_fold(examples)[1], live) - _errors(margins, live)
-        return added <= MOST_ADDED_ERRORS
+        # What tells the classes apart in every part of a finger carries over to other fingers.
+        parts += [
+            (versions[PLAIN][self.feature + WEDGES][::WEDGE], kind)
+            for versions, kind in evenly_spaced(prints, MOST_PRINTS_IN_WEDGES)
+            if self.feature + WEDGES in versions[PLAIN]
+        ]
+        kinds = np.repeat([kind for _, kind in parts], [len(rows) for rows, _ in parts])
+        return np.vstack([rows for rows, _ in parts]), kinds
 
 
 @dataclass(frozen=True)
@@ -121,13 +120,11 @@ class VotingHead(Head):
         return self
 
     def fit(self, examples: Examples) -> Self:
-        rows, live = self._rows(examples)
-        fits = []
+        rows, kinds = self._rows(examples)
+        live, fits = kinds == LIVE, []
         for width in self.widths:
             [(weights, bias)] = fit_svms(rows[:, :width], live, self.c_choices, balanced=False)
-            fits.append(
-                replace(self, weights=np.pad(weights, (0, rows.shape[1] - width)), bias=bias)
-            )
+            fits.append(self._with(np.pad(weights, (0, rows.shape[1] - width)), bias))
 
         def training_error(head: Head) -> float:
             curve = Curve.of(np.array([head.margin(e) for e in examples.plain]), examples.live)
@@ -143,7 +140,3 @@ def _sample_for_tuning(examples: Examples) -> Mask:
             members = np.flatnonzero(held & side).tolist()
             chosen[evenly_spaced(members, MOST_PRINTS_FOR_TUNING // len(folds))] = True
     return chosen
-
-
-def _errors(margins: Floats, live: Mask) -> int:
-    return int(np.count_nonzero((margins >= Curve.of(margins, live).eer_threshold) != live))

@@ -8,6 +8,7 @@ import numpy as np
 from fplive.arrays import Floats
 from fplive.detector.features import AREA, TEXTURE, Features
 from fplive.detector.parameters import (
+    AREA_ALLOWANCE,
     MEAN_SHARES,
     NUISANCE_AXES,
     NUISANCE_FLOOR,
@@ -17,8 +18,7 @@ from fplive.detector.parameters import (
 from fplive.detector.parts import learnt, setting
 from fplive.detector.scorers.base import AttackScorer, Scorer
 from fplive.detector.scorers.examples import (
-    LOSING_DETAIL,
-    MATERIALS,
+    ETCHED,
     PLAIN,
     Examples,
     HeldOut,
@@ -31,8 +31,8 @@ from fplive.detector.statistics import Gaussian, leading_axes, standardising_fac
 class OneClassScorer(AttackScorer):
     """Adds two measures, each in standard deviations of new live prints.
 
-    They are how far the texture lies from live skin's, and how far it has gone towards the
-    likeliest of some synthetic materials.
+    They are how far the texture lies from live skin's, and how far it has gone towards
+    synthetic materials.
     """
 
     name = "unlike-skin"
@@ -42,31 +42,32 @@ class OneClassScorer(AttackScorer):
     map_title = "How like live skin each region is"
 
     skin: Gaussian = learnt()
-    material_weights: Floats | None = learnt()  # a row for each material
+    material_weights: Floats | None = learnt()  # format 2 has many rows, and the highest counts
     material_biases: Floats | None = learnt()
     scales: Floats = learnt()  # these two standardise the measures
     offsets: Floats = learnt()
     columns: tuple[int, int] = setting((0, 0))  # of the texture, which the distance reads
+    materials: tuple[str, ...] = setting((ETCHED,))  # the SVM learns the rest from real fakes
     nuisance_floor: float = setting(NUISANCE_FLOOR)
     winsorise: bool = setting(False)  # where a fake among the live prints would go unnoticed
-    transferred: tuple[Floats, ...] = setting(())  # other sensors' steps from live to fake
+    transferred: tuple[Floats, ...] = setting(())  # another sensor's step from live to fake
 
     def fit(self, examples: Examples, earlier: tuple[Scorer, ...]) -> Self:
         live = examples.subset(examples.live)
         rows, areas = live.textures()
-        by_material = {name: _step_to(name, live) for name in MATERIALS}
-        blend = np.mean([by_material[name] for name in LOSING_DETAIL], axis=0)
-        steps = np.array([*by_material.values(), blend, *self.transferred])
-        weights = _discriminants(rows, steps, self.nuisance_floor)
+        blend = np.mean([_step_to(name, live) for name in self.materials], axis=0)
+        steps = np.array([blend, *self.transferred])
+        weights = _discriminants(rows, steps, self.nuisance_floor).sum(axis=0, keepdims=True)
+        skin = Gaussian.fit(rows, areas, ONE_CLASS_AXES, *self.columns)
         return replace(
             self,
-            skin=Gaussian.fit(rows, areas, ONE_CLASS_AXES, *self.columns),
+            skin=replace(skin, area_slope=AREA_ALLOWANCE * skin.area_slope),
             material_weights=weights,
             material_biases=-weights @ rows.mean(axis=0),
         )
 
     def measure(self, features: Features) -> Floats:
-        """The distance, and then how far it has gone towards each material."""
+        """The distance, and then how far it has gone towards the materials."""
         texture, materials = features[TEXTURE][0], np.zeros(1)
         if self.material_weights is not None:
             materials = self.material_weights @ texture + self.material_biases
@@ -139,9 +140,9 @@ def _step_to(material: str, live: Examples) -> Floats:
 
 
 def _discriminants(live_rows: Floats, steps: Floats, floor: float) -> Floats:
-    """Fisher's, for each step, by the live prints' covariance. A whole step reads 1."""
+    """Fisher's, for each step. Each has a deviation of 1 over the live prints."""
     factors = standardising_factors(live_rows)
     axes, variances = leading_axes(live_rows * factors, NUISANCE_AXES)
     scaled = steps * factors
     weights = (scaled - (scaled @ axes.T * variances / (variances + floor)) @ axes) * factors
-    return np.asarray(weights / ((weights * steps).sum(axis=1, keepdims=True) + 1e-12))
+    return np.asarray(weights / ((live_rows @ weights.T).std(axis=0)[:, None] + 1e-12))

@@ -7,10 +7,12 @@ import numpy as np
 
 from fplive.arrays import Floats
 from fplive.detector.features import AREA, Features
+from fplive.detector.parameters import PARTIAL_POINT
 from fplive.detector.parts import learnt
 from fplive.detector.scorers.base import AttackScorer, Scorer
 from fplive.detector.scorers.classifier import Classifier
 from fplive.detector.scorers.examples import Examples, HeldOut, UnitPrints
+from fplive.detector.scorers.thresholds import BetweenMeans, Calibration
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,31 +22,30 @@ class PartialSpoofScorer(AttackScorer):
     reads_heads = True
 
     classifier: Classifier = learnt()
+    apart: int = 0  # a half is two wedges this many sectors apart; with 0, each wedge is a half
     usual_area: float = learnt()  # as the `area` trait
 
-    def tuned(self, examples: Examples) -> Self:
-        return replace(self, usual_area=float(np.median([each[AREA] for each in examples.plain])))
-
     def fit(self, examples: Examples, earlier: tuple[Scorer, ...]) -> Self:
-        return replace(self, classifier=next(s for s in earlier if isinstance(s, Classifier)))
+        classifier = next(each for each in earlier if isinstance(each, Classifier))
+        return replace(self, classifier=classifier, usual_area=classifier.usual_area)
 
     def measure(self, features: Features) -> Floats:
         """The margin of the worst half, and of the whole."""
-        whole = self.classifier.evidence_in(features)
-        worst = float(self.classifier.of_wedges(features).min())
+        whole = float(self.classifier.measure(features)[0])
+        wedges = self.classifier.of_wedges(features)
+        worst = float((wedges + np.roll(wedges, self.apart)).min() / 2)
         # The halves of a small contact differ more by chance, so their differences count less.
         trust = min(1, float(np.exp((features[AREA] - self.usual_area) / 2)))
         return np.array([whole + trust * (worst - whole), whole])
 
     def calibrated(self, held_out: HeldOut) -> Self:
-        """However alike the live prints are, a half that is nearer to them than to fakes passes."""
-        placed, live = super().calibrated(held_out), held_out.live
-        if live.all():
-            return placed
-        high, low = (float(np.median(held_out.measures()[side, 1])) for side in (live, ~live))
-        threshold = min(placed.calibration.threshold, (high + low) / 2)
-        eased = replace(placed.calibration, threshold=threshold, fake_span=abs(high - low) + 1e-6)
-        return replace(placed, calibration=eased)
+        """Between the means of whole prints, unless that rejects more than its rule allows."""
+        placed, whole = super().calibrated(held_out).calibration, held_out.measures()[:, 1]
+        between = BetweenMeans(PARTIAL_POINT).place(whole, held_out)
+        threshold = min(placed.threshold, between.threshold)
+        # The spans leave the degrees of a typical live print and of a typical fake to the SVM.
+        spans = between.live_span / 4, between.live_span + between.fake_span
+        return replace(self, calibration=Calibration(threshold, *spans))
 
     def adapted(self, unit: UnitPrints) -> Self:
         return replace(self, calibration=self.calibration.moved(self.classifier.shift_on(unit)))

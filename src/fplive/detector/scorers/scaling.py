@@ -1,14 +1,14 @@
 """Centres, scales and reduces features, in a way that folds back into one weight vector."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from fplive.arrays import Floats, Mask
-from fplive.detector.parameters import DEVIATION_FLOOR, HISTOGRAM_FLOOR, WHITENED_AXES
-from fplive.detector.statistics import leading_axes, standardising_factors
+from fplive.arrays import Floats
+from fplive.detector.parameters import DEVIATION_FLOOR, HISTOGRAM_FLOOR
+from fplive.detector.statistics import standardising_factors
 
 
 class BlockSettings(NamedTuple):
@@ -37,12 +37,10 @@ class Scaling:
     """Gives each block a total variance by its weight, and all of them together one of 1."""
 
     blocks: list[Block]
-    damped: Floats | None = None  # axes, each scaled so that `_whitened` shortens it by its share
-    gain: float = 1  # restores the total variance after that
 
     @classmethod
     def fit(
-        cls, rows: Floats, live: Mask, layout: Sequence[BlockSettings], *, whiten: bool
+        cls, rows: Floats, layout: Sequence[BlockSettings], histogram_floor: float = HISTOGRAM_FLOOR
     ) -> "Scaling":
         blocks, start, total = [], 0, sum(each.weight for each in layout)
         for length, is_histogram, energy, weight in layout:
@@ -50,7 +48,7 @@ class Scaling:
             if energy < 100:
                 projection, variance = principal_axes(part, energy / 100)
             else:
-                floor = HISTOGRAM_FLOOR if is_histogram else DEVIATION_FLOOR
+                floor = histogram_floor if is_histogram else DEVIATION_FLOOR
                 projection = standardising_factors(part, floor)
                 variance = float(part.var(axis=0) @ projection**2)
             scale = 1 / float(np.sqrt(total / weight * variance)) if variance else 0
@@ -58,31 +56,15 @@ class Scaling:
                 Block(slice(start, start + length), part.mean(axis=0), projection * scale)
             )
             start += length
-        return cls(blocks)._whitening(rows, live) if whiten else cls(blocks)
-
-    def _whitening(self, rows: Floats, live: Mask) -> "Scaling":
-        """Within-class covariance normalisation, by the live prints: new fakes differ anyway."""
-        scaled = self.apply(rows)
-        axes, variances = leading_axes(scaled[live], WHITENED_AXES)
-        usual = scaled[live].var(axis=0).mean() + 1e-12
-        lost = 1 - np.sqrt(usual / (variances + usual))
-        damping = replace(self, damped=axes * np.sqrt(lost)[:, None])
-        total = float(damping._whitened(scaled).var(axis=0).sum())
-        return replace(damping, gain=total**-0.5 if total else 1)
-
-    def _whitened(self, rows: Floats) -> Floats:
-        """The map is symmetric, so it serves for weights as well as for rows."""
-        if self.damped is None:
-            return rows
-        return np.asarray(self.gain * (rows - rows @ self.damped.T @ self.damped))
+        return cls(blocks)
 
     def apply(self, rows: Floats) -> Floats:
-        return self._whitened(np.hstack([block.apply(rows) for block in self.blocks]))
+        return np.hstack([block.apply(rows) for block in self.blocks])
 
     def fold_in(self, weights: Floats, bias: float) -> tuple[Floats, float]:
         """The weights and bias that give the same margins from unscaled rows."""
         ends = np.cumsum([block.projection.shape[-1] for block in self.blocks])
-        parts = zip(self.blocks, np.split(self._whitened(weights), ends[:-1]), strict=True)
+        parts = zip(self.blocks, np.split(weights, ends[:-1]), strict=True)
         raw = np.concatenate([block.undo(part) for block, part in parts])
         return raw, bias - float(np.concatenate([block.mean for block in self.blocks]) @ raw)
 

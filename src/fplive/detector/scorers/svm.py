@@ -5,11 +5,20 @@ import warnings
 from collections.abc import Sequence
 
 from fplive.arrays import Floats, Mask
+from fplive.detector.parameters import LEAST_SQUARES_PENALTY
 
 MOST_KERNEL_ROWS = 5000  # up to here LIBSVM on the rows' products is the quicker solver
 MOST_PASSES = 300  # bounds LIBLINEAR's time; later passes barely move the boundary
 
 _LIBLINEAR = threading.Lock()  # it has one random generator for all threads
+
+
+def fit_least_squares(rows: Floats, live: Mask, shares: Floats) -> tuple[Floats, float]:
+    """Suykens and Vandewalle's (1999): one solve, and no row weighs more for being hard."""
+    from sklearn.linear_model import Ridge
+
+    svm = Ridge(LEAST_SQUARES_PENALTY, copy_X=False).fit(rows, 2.0 * live - 1, shares)
+    return svm.coef_, float(svm.intercept_)
 
 
 def fit_svms(

@@ -7,15 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from fplive.arrays import Floats, Mask
-from fplive.detector.parameters import (
-    CLASSIFIER_EASED_AT_GROUPS,
-    CLASSIFIER_SHARE,
-    EASED_AT_GROUPS,
-    FEWEST_GROUPS_COUNTED,
-    LEAST_SHARE,
-    MIN_SPAN,
-    TYPICAL_ODDS,
-)
+from fplive.detector.parameters import LEAST_SHARE, MIN_SPAN, STRICTER_AT_GROUPS, TYPICAL_ODDS
 from fplive.detector.parts import Part
 from fplive.detector.scorers.examples import HeldOut
 from fplive.detector.statistics import winsorised
@@ -53,14 +45,15 @@ class ThresholdRule(Protocol):
 
 
 @dataclass(frozen=True)
-class NearLive:
-    """New fakes drift toward live while new live fingers stay put, so keep close to the live."""
+class BetweenMeans:
+    """A class's tail is a few people, and says little of the next ones. Its mean carries over."""
+
+    point: float  # 0 at the fakes' mean, and 1 at the live prints'
 
     def place(self, evidence: Floats, held_out: HeldOut) -> Calibration:
-        live, groups = held_out.live, held_out.live_groups
-        near = rejecting(evidence[live], CLASSIFIER_SHARE, groups, CLASSIFIER_EASED_AT_GROUPS)
-        threshold = max(Curve.of(evidence, live).eer_threshold, near)
-        return Calibration.between_classes(threshold, evidence, live)
+        live = held_out.live
+        low, high = float(evidence[~live].mean()), float(evidence[live].mean())
+        return Calibration.between_classes(low + self.point * (high - low), evidence, live)
 
 
 @dataclass(frozen=True)
@@ -90,25 +83,26 @@ class Target:
 
 @dataclass(frozen=True)
 class LiveShare:
-    """Rejects this share of new live prints, and takes no notice of fakes."""
+    """Rejects about this share of new live prints, by a bell curve, and takes no notice of fakes.
+
+    `cautious` is for a model that has met no real fake. Then odd prints do not widen the curve, and
+    few people make the threshold stricter, since a lenient one would go unnoticed.
+    """
 
     share: float
-    winsorise: bool = False
+    cautious: bool = False
 
     def place(self, evidence: Floats, held_out: HeldOut) -> Calibration:
-        live = winsorised(evidence[held_out.live]) if self.winsorise else evidence[held_out.live]
-        threshold = rejecting(live, self.share, held_out.live_groups)
-        reach = max(float(np.median(live)) - threshold, MIN_SPAN * (float(live.std()) + 1e-6))
+        from statistics import NormalDist
+
+        live, deviations = (
+            evidence[held_out.live],
+            NormalDist().inv_cdf(max(self.share, LEAST_SHARE)),
+        )
+        if self.cautious:
+            live = winsorised(live)
+            deviations += STRICTER_AT_GROUPS / held_out.live_groups
+        spread = float(live.std()) + 1e-6
+        reach = max(-deviations, MIN_SPAN) * spread
         # Half the span above, so that it leaves the degree of a typical live print alone.
-        return Calibration(threshold, reach / 2, reach)
-
-
-def rejecting(live: Floats, share: float, groups: int, eased_at: int = EASED_AT_GROUPS) -> float:
-    """Rejects about this share of new live prints, given held-out ones from so many groups."""
-    from statistics import NormalDist
-
-    deviation = float(live.std())
-    # The few prints in a tail are a poor guide, and so is the bell curve; their mean does better.
-    by_bell = float(np.median(live)) + deviation * NormalDist().inv_cdf(max(share, LEAST_SHARE))
-    easing = deviation * eased_at / max(groups, FEWEST_GROUPS_COUNTED)
-    return (float(np.quantile(live, share)) + by_bell) / 2 - easing
+        return Calibration(float(live.mean()) + deviations * spread, reach / 2, reach)

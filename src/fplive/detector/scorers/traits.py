@@ -53,6 +53,8 @@ class Density(Trait):
 
 
 class Periodicity(Trait):
+    """Only stored bundles have it: it turned away wet fingers, and nothing that the rest pass."""
+
     name = "periodicity"
     too_low = "the pattern does not repeat as ridges do"
 

@@ -1,7 +1,6 @@
-"""What each part of the default recipe earns, on Biometrika and on stand-ins for other sensors.
+"""What each part of the default recipe earns, as a mean over six splits of the Biometrika prints.
 
-Takes the Biometrika folder, and optionally the names of some stand-ins. Prints the tables of
-docs/model.md.
+Takes the Biometrika folder, and prints the table of docs/model.md.
 """
 
 import os
@@ -9,36 +8,37 @@ import os
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
 
 import sys
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
-from stand_ins import SENSORS, Sensor
 
 from fplive.arrays import Grey
 from fplive.detector.model import Model
-from fplive.io.datasets import Item, read_dataset
+from fplive.detector.result import Result
+from fplive.io.datasets import Item, labelled_items, read_dataset
 from fplive.io.images import load_grey
 from fplive.ridges.imaging import blurred, to_grey
-from fplive.runtime.parallel import ordered_map
+from fplive.training.cache import FeatureCache
 from fplive.training.recipe import Recipe
-from fplive.training.samples import Sampler, Samples
+from fplive.training.samples import Sampler
 from fplive.training.trainer import train
 
-CAPTURES = 5  # of a finger; a stand-in is trained on three of each five, which is 120 a class
-# Each keeps the default's features, and so its changed copies need be described only once.
-WITHOUT = {
-    "no simulated fakes": "steered:casts=no",
-    "no whitening": "steered:whiten=no",
-    "no JPEG or small copies": "steered:varied=no",
+FEW_FINGERS = {True: 12, False: 6}  # live and fake
+DRAWS = 4
+SPECS = {
+    "no synthetic attacks": "steered:casts=no",
+    "no JPEG, noise or crops": "steered:varied=no",
+    "no wedges": "steered:halves=no",
+    "the hinge loss": "steered:whiten=no",
 }
-OTHER_FEATURES = {"one scale": "steered:scales=1", "plain greys": "steered:log=no"}
 
 
-def through(sensor: Sensor, items: Sequence[Item]) -> list[Item]:
-    rng = np.random.default_rng(0)
-    return [replace(item, content=sensor(load_grey(item.path), rng)) for item in items]
+def is_wrong(item: Item, result: Result) -> bool:
+    return result.score is None or result.accepted != item.live
 
 
 def half_fakes(items: Sequence[Item]) -> list[Grey]:
@@ -53,53 +53,45 @@ def half_fakes(items: Sequence[Item]) -> list[Grey]:
     return spliced
 
 
-def with_recipe(samples: Samples, spec: str) -> Samples:
-    recipe = replace(Recipe.parse(spec), ridge_period=samples.recipe.ridge_period)
-    changed = Samples(recipe, samples.usable)
-    changed.shared = samples.shared
-    return changed
+def few_fingers(items: Sequence[Item], rng: np.random.Generator) -> list[Item]:
+    chosen = []
+    for live, count in FEW_FINGERS.items():
+        fingers = list(dict.fromkeys(item.finger for item in items if item.live == live))
+        drawn = rng.choice(fingers, count, replace=False)
+        chosen += [item for item in items if item.live == live and item.finger in drawn]
+    return chosen
 
 
-def models(items: Sequence[Item]) -> Iterator[tuple[str, Model]]:
-    sampler = Sampler(Recipe.parse("steered"))
-    samples = sampler.read(items)
-    trained = train(samples)
-    refused = sum(result.score is None for _, result in trained.out_of_fold())
-    print(f"  refused out of fold: {refused} of {len(items)}", *trained.notes, file=sys.stderr)
-    model = trained.model
+def models(items: Sequence[Item], cache: FeatureCache) -> Iterator[tuple[str, Model]]:
+    def trained(spec: str) -> Model:
+        return train(Sampler(Recipe.parse(spec), cache=cache).read(items)).model
+
+    model = trained("steered")
     yield "the default", model
     for scorer in model.scorers[-2:]:
         others = tuple(each for each in model.scorers if each is not scorer)
         yield f"no {type(scorer).__name__}", replace(model, scorers=others)
-    for name, spec in WITHOUT.items():
-        yield name, train(with_recipe(samples, spec)).model
-    for name, spec in OTHER_FEATURES.items():
-        yield name, train(replace(sampler, recipe=Recipe.parse(spec)).read(items)).model
+    yield from ((name, trained(spec)) for name, spec in SPECS.items())
 
 
-def main(folder: Path, names: Sequence[str]) -> None:
-    training, test, glue = (
+def main(folder: Path, cache: FeatureCache) -> None:
+    first, second, glue = (
         read_dataset(folder / name).items for name in ("train", "validation", "unseen-material")
     )
-    fewer = [item for index, item in enumerate(training) if index % CAPTURES < 3]
-    print("| sensor | recipe | strict ACE | wood glue not called fake | half a fake accepted |")
-    for name in names or SENSORS:
-        probes, unseen = through(SENSORS[name], test), through(SENSORS[name], glue)
-        images = [*(item.image for item in probes + unseen), *half_fakes(probes)]
-        live = np.array([item.live for item in probes + unseen])
-        pipeline, features = None, []
-        for part, model in models(
-            through(SENSORS[name], training if name == "Biometrika" else fewer)
-        ):
-            if model.pipeline != pipeline:
-                pipeline = model.pipeline
-                features = [prints for _, prints in ordered_map(model.examine, images)]
-            degrees = np.array([model.decide(p[0].features).degree if p else -1 for p in features])
-            wrong = (degrees[: len(live)] < 0) | ((degrees[: len(live)] >= 50) != live)
-            rates = wrong[: len(probes)], wrong[len(probes) :], degrees[len(live) :] >= 50
-            cells = (f"{100 * each.mean():.1f}" for each in rates)
-            print(f"| {name} | {part} | {' | '.join(cells)} |", flush=True)
+    rng, sides = np.random.default_rng(0), [(first, second), (second, first)]
+    draws = [(few_fingers(sides[n % 2][0], rng), sides[n % 2][1]) for n in range(DRAWS)]
+    sampler, errors = Sampler(Recipe.parse("steered"), cache=cache), defaultdict(list)
+    for training, test in sides + draws:
+        sets = test, glue, labelled_items(half_fakes(test), False)
+        probes = [sampler.read(items, augment=False).usable for items in sets]
+        for name, model in models(training, cache):
+            wrong = ([is_wrong(s.item, model.decide(s.features)) for s in p] for p in probes)
+            errors[name].append([100 * np.mean(each) for each in wrong])
+    print("| recipe | strict ACE | wood glue not called fake | half a fake not called fake |")
+    for name, rates in errors.items():
+        print(f"| {name} | {' | '.join(f'{rate:.1f}' for rate in np.mean(rates, axis=0))} |")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve(), sys.argv[2:])
+    with TemporaryDirectory() as scratch:
+        main(Path(sys.argv[1]).resolve(), FeatureCache.at(Path(scratch)))

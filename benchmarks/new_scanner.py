@@ -9,16 +9,17 @@ os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from ablation import through
-from stand_ins import UNITS
+from ablation import is_wrong
+from stand_ins import UNITS, Sensor
 
 from fplive.detector.model import Model
-from fplive.detector.result import Result
 from fplive.detector.store import Store
 from fplive.io.datasets import Item, labelled_items, read_dataset
+from fplive.io.images import load_grey
 from fplive.runtime.parallel import ordered_map
 from fplive.training.adapting import adapt_bundle
 from fplive.training.job import other_sensors
@@ -35,8 +36,9 @@ def row(*cells: object) -> None:
     sys.stdout.flush()
 
 
-def is_wrong(item: Item, result: Result) -> bool:
-    return result.score is None or result.accepted != item.live
+def through(unit: Sensor, items: Sequence[Item]) -> list[Item]:
+    rng = np.random.default_rng(0)
+    return [replace(item, content=unit(load_grey(item.path), rng)) for item in items]
 
 
 def errors(model: Model, samples: Sequence[Sample]) -> float:

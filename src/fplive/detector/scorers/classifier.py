@@ -8,7 +8,7 @@ import numpy as np
 
 from fplive.arrays import Floats
 from fplive.detector.features import AREA, TEXTURE, WEDGES, Features
-from fplive.detector.parameters import UNIT_SHIFT_PENALTY
+from fplive.detector.parameters import CLASSIFIER_POINT, UNIT_SHIFT_PENALTY
 from fplive.detector.parts import learnt, setting
 from fplive.detector.scorers.base import AttackScorer, Scorer
 from fplive.detector.scorers.examples import OTHER_UNIT, PLAIN, Examples, HeldOut, UnitPrints
@@ -76,12 +76,14 @@ class Classifier(AttackScorer):
         return replace(self, calibration=self.calibration.moved(self.shift_on(unit)))
 
     def shift_on(self, unit: UnitPrints) -> float:
-        """The mean margin of a few fingers says as much of the fingers as of the unit.
+        """How far the threshold moves. Another unit moves the live prints, but hardly the fakes.
 
-        A regression on the unit's traces in the texture has half that error.
+        The mean margin of a few fingers says as much of the fingers as of the unit. A regression on
+        the unit's traces in the texture has half that error.
         """
         assert self.unit_shift is not None
-        return float(np.mean([self.unit_shift.margin(each) for each in unit.features]))
+        shifts = [self.unit_shift.margin(each) for each in unit.features]
+        return CLASSIFIER_POINT * float(np.mean(shifts))
 
     def _learn_unit_shift(self, examples: Examples) -> Head:
         """From live prints as they are, and as simulated units would give them."""

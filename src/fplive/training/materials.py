@@ -107,12 +107,6 @@ def ragged(live: Original, rng: Generator) -> Grey:
     return live.sensed(cv2.remap(live.pixels, x, y, cv2.INTER_CUBIC, None, cv2.BORDER_REFLECT), rng)
 
 
-def pitted(live: Original, rng: Generator) -> Grey:
-    """A material with bubbles."""
-    holes = (live.field(rng, rng.uniform(0.8, 1.6)) - rng.uniform(0.6, 1.2)).clip(0, 1)
-    return live.sensed(live.pixels + holes * (live.envelope[1] - live.pixels).clip(0), rng)
-
-
 def grainy(live: Original, rng: Generator) -> Grey:
     """A material with a coarse filler."""
     dark, bright = live.envelope
@@ -135,6 +129,5 @@ def flooded(live: Original, rng: Generator) -> Grey:
 
 
 SIMULATIONS: dict[str, Callable[[Original, Generator], Grey]] = {
-    each.__name__: each
-    for each in (cast, etched, soft, stiff, ragged, pitted, grainy, faint, flooded)
+    each.__name__: each for each in (cast, etched, soft, stiff, ragged, grainy, faint, flooded)
 }

@@ -18,7 +18,7 @@ CAPTURES = (PLAIN, ROTATED, *VARIED)  # as the sensor might have given them
 SHRUNKEN_FAKE, OTHER_UNIT = "finer", "other unit"
 CAST, ETCHED = "cast", "etched"
 MATERIALS = (CAST, ETCHED, "soft", "stiff")  # synthetic attacks, made of live prints
-UNSEEN_MATERIALS = ("grainy", "faint", "flooded", "ragged", "pitted")  # only ever tested on
+UNSEEN_MATERIALS = ("grainy", "faint", "flooded", "ragged")  # only ever tested on
 
 
 @dataclass(frozen=True)

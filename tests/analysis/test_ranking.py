@@ -274,3 +274,16 @@ def test_a_folder_of_unknown_class_stops_the_ranking_until_it_is_skipped(tmp_pat
         (tmp_path / "sets/A" / name).touch()
     assert "Gummy" in refusal("rank", "sets", "entries", cwd=tmp_path)
     assert "best" in liveness("rank", "sets", "entries", "--skip", "Gummy", cwd=tmp_path).stdout
+
+
+def test_each_panel_can_be_had_singly_with_its_title_and_the_key(tmp_path):
+    for name in ("GreenBit", "Dermalog"):
+        add_dataset(tmp_path, name)
+    add_entry(tmp_path, "TeamA", GreenBit=PERFECT, Dermalog=PERFECT)
+    call = "rank", "sets", "entries", "--plots", "p", "--plot-format", "svg", "--single-plots"
+    liveness(*call, cwd=tmp_path)
+    single = (tmp_path / "p" / "det-2-greenbit.svg").read_text()
+    assert [word in single for word in ("GreenBit", "TeamA", "Dermalog")] == [True, True, False]
+    liveness(*call, cwd=tmp_path)
+    (tmp_path / "p" / "det-2-greenbit.svg").write_text("mine")
+    assert "would be lost" in liveness(*call, cwd=tmp_path, status=2).stderr

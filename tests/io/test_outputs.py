@@ -20,7 +20,7 @@ from fplive.errors import SetupError
 from fplive.io import output_types
 from fplive.io.locks import locked
 from fplive.io.outputs import Output, check_outputs, replacing, write_together
-from fplive.reports.plots import drawing
+from fplive.reports.figure import drawing
 from fplive.training.cache import FeatureCache
 
 STORED = ROOT / "tests" / "stored"
@@ -70,7 +70,7 @@ def test_a_picture_is_of_its_own_kind_alone(tmp_path, name):
     output_type = getattr(output_types, name)
     with drawing(1, 1, output_type=output_type) as (_, png):
         pass
-    (tmp_path / "picture.png").write_bytes(png.getvalue())
+    (tmp_path / "picture.png").write_bytes(png.whole())
     assert may_replace(tmp_path / "picture.png") == {output_type.name}
 
 

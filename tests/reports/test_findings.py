@@ -113,10 +113,10 @@ def test_no_axes_are_drawn_without_a_curve():
     partial = Ranking(
         "", dict.fromkeys(["One", "Two"]), [Standing("a", {"One": MIXED}, {}, [])], []
     )
-    assert b">One<" in ranking_plot(partial, "svg")
-    assert b">Two<" not in ranking_plot(partial, "svg")
+    assert b">One<" in ranking_plot(partial, "svg").whole()
+    assert b">Two<" not in ranking_plot(partial, "svg").whole()
     empty = Ranking("", {"One": SimpleNamespace(pairs=[])}, [Standing("a", {}, {}, [])], [])
-    assert b"fakes accepted" not in ranking_plot(empty, "svg")
+    assert b"fakes accepted" not in ranking_plot(empty, "svg").whole()
     for page in (ranking_page(empty), overview_page(overview(scored(live=[90])))):
         assert b"<img" not in page
 

@@ -12,7 +12,8 @@ from helpers import liveness
 from fplive.cli.exports import data_title
 from fplive.io import output_types
 from fplive.metrics.bootstrap import Estimate
-from fplive.reports.plots import WIDTH, drawing
+from fplive.reports.figure import drawing
+from fplive.reports.plots import WIDTH
 from fplive.reports.tables import Table
 
 TABLE = Table(
@@ -93,7 +94,7 @@ def test_only_our_own_plots_may_be_replaced(tmp_path, image_format):
     with drawing(WIDTH, 1, image_format) as (figure, picture):
         figure.suptitle("$fplive")
     ours, theirs = (tmp_path / f"{name}.{image_format}" for name in ("ours", "theirs"))
-    ours.write_bytes(picture.getvalue())
+    ours.write_bytes(picture.whole())
     figure.texts.clear()
     figure.savefig(theirs, dpi=100)
     assert (output_types.PLOT.recognises(ours), output_types.PLOT.recognises(theirs)) == (

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fplive.errors import SetupError
 from fplive.io.files import name_of, same_file
@@ -10,7 +11,10 @@ from fplive.io.output_types import CSV_TABLE, LATEX_TABLE, PLOT
 from fplive.io.outputs import Output, check_distinct, check_outputs, write_together
 from fplive.reports.tables import Table
 
-EXPORT_OPTIONS = ("--tables", "--plots", "--plot-format")
+if TYPE_CHECKING:  # Matplotlib loads only for a plot
+    from fplive.reports.figure import Plot
+
+EXPORT_OPTIONS = ("--tables", "--plots", "--plot-format", "--single-plots")
 
 
 class Exports:
@@ -20,8 +24,10 @@ class Exports:
     """
 
     def __init__(self, options: Namespace, tables: Iterable[str], plots: Iterable[str]) -> None:
-        if options.plot_format and not options.plots:
-            raise SetupError("--plot-format is that of the plots' files; add --plots DIR")
+        if (options.plot_format or options.single_plots) and not options.plots:
+            option = "--plot-format" if options.plot_format else "--single-plots"
+            raise SetupError(f"{option} is for the plots' files; add --plots DIR")
+        self._singly: bool = options.single_plots
         self.format: str = options.plot_format or "png"
         self._folders: list[Path] = list(filter(None, (options.tables, options.plots)))
         self._contents: dict[Output, bytes] = {}
@@ -58,8 +64,13 @@ class Exports:
             self.add(sheet, table.csv())
             self.add(latex, table.latex())
 
-    def add_plot(self, name: str, picture: bytes) -> None:
-        self.add(self._plots[name], picture)
+    def add_plot(self, name: str, plot: "Plot") -> None:
+        path = self._plots[name].path
+        self.add(self._plots[name], plot.whole())
+        for panel, content in plot.panels().items() if self._singly else ():
+            output = Output(path.with_name(f"{path.stem}-{panel}{path.suffix}"), PLOT)
+            check_outputs(output)
+            self.add(output, content)
 
     def save(self) -> None:
         write_together(self._contents)

@@ -135,6 +135,7 @@ SHARED: dict[str, dict[str, Any]] = {
         "choices": ("png", "pdf", "svg"),
         "help": "of the plots (default: png)",
     },
+    "--single-plots": {"action": "store_true", "help": "also give each panel a file of its own"},
     "--tables": {
         "type": Path,
         "metavar": "DIR",

@@ -14,8 +14,9 @@ from fplive.descriptors.banks import BITS, SHAPES, WINDOWS
 from fplive.descriptors.bsif import Bsif
 from fplive.metrics.bootstrap import Estimate
 from fplive.metrics.curves import Curve
+from fplive.reports.figure import Plot, drawing
 from fplive.reports.names import printable
-from fplive.reports.plots import WIDTH, draw_roc, drawing
+from fplive.reports.plots import WIDTH, draw_roc
 
 MOST_CURVES = 10
 TEST_OFFSET = 0.15  # rows
@@ -24,7 +25,7 @@ SVM_EER = "EER of the SVM alone"
 Measured: TypeAlias = tuple[Estimate, Estimate | None]  # cross-validated, and on a test set
 
 
-def comparison_plot(trials: Sequence[Trial], data: str, image_format: str) -> bytes:
+def comparison_plot(trials: Sequence[Trial], data: str, image_format: str) -> Plot:
     """The trials come best first."""
     shown = {str(trial.recipe): trial for trial in trials[:MOST_CURVES]}
     tested = {
@@ -40,18 +41,17 @@ def comparison_plot(trials: Sequence[Trial], data: str, image_format: str) -> by
                 (t.cross_validated[key], t.tested[key] if t.tested else None)
                 for t in shown.values()
             ]
-            _intervals(axes, rows, title)
-        strict.set_yticks(range(len(shown)), list(shown))
+            _intervals(axes, dict(zip(shown, rows, strict=True)), title, named=axes is strict)
         draw_roc(rocs[0], _curves(shown), "ROC, out of fold")
         if tested:
             _key(figure)
             draw_roc(rocs[1], tested, "ROC, on the test set")
         else:
             rocs[1].remove()
-    return picture.getvalue()
+    return picture
 
 
-def methods_plot(methods: Sequence[Method], data: str, image_format: str) -> bytes:
+def methods_plot(methods: Sequence[Method], data: str, image_format: str) -> Plot:
     """The average, then each sensor. The methods come best first."""
     shown = methods[:MOST_CURVES]
     panels: dict[str, list[Measured]] = {"Average": [(m.cross_validated, m.tested) for m in shown]}
@@ -68,16 +68,15 @@ def methods_plot(methods: Sequence[Method], data: str, image_format: str) -> byt
         for index, (title, measured) in enumerate(panels.items()):
             axes = figure.add_subplot(rows, 2, index + 1, sharex=first)
             first = first or axes
-            _intervals(axes, measured, printable(title))
-            if index % 2 == 0:
-                axes.set_yticks(range(len(shown)), [str(method.recipe) for method in shown])
+            by_name = {str(m.recipe): each for m, each in zip(shown, measured, strict=True)}
+            _intervals(axes, by_name, printable(title), named=index % 2 == 0)
         if any(trial.tested for trial in shown[0].trials.values()):
             _key(figure)
-    return picture.getvalue()
+    return picture
 
 
-def _intervals(axes: Axes, rows: Sequence[Measured], title: str) -> None:
-    for row, (held_out, tested) in enumerate(rows):
+def _intervals(axes: Axes, rows: Mapping[str, Measured], title: str, *, named: bool) -> None:
+    for row, (held_out, tested) in enumerate(rows.values()):
         offset = TEST_OFFSET if tested and not isnan(tested.value) else 0
         for estimate, at, fill in (
             (held_out, row - offset, f"C{row}"),
@@ -88,7 +87,9 @@ def _intervals(axes: Axes, rows: Sequence[Measured], title: str) -> None:
                 axes.plot(estimate.value, at, "o", color=f"C{row}", markerfacecolor=fill)
     axes.axvline(0, color="grey", linewidth=0.8)
     axes.set(xlabel="percent, with its 95% interval", title=title)
-    axes.set(ylim=(len(rows) - 0.5, -0.5), yticks=[])
+    axes.set(ylim=(len(rows) - 0.5, -0.5))
+    axes.set_yticks(range(len(rows)), list(rows))
+    axes.tick_params(labelleft=named)
 
 
 def _key(figure: Figure) -> None:
@@ -99,7 +100,7 @@ def _key(figure: Figure) -> None:
     figure.legend(handles=keys, loc="outside lower center", ncols=2)
 
 
-def sweep_plot(trials: Sequence[Trial], whole_frame: bool, data: str, image_format: str) -> bytes:
+def sweep_plot(trials: Sequence[Trial], whole_frame: bool, data: str, image_format: str) -> Plot:
     sweep = {
         (only.window, only.bits): trial
         for trial in trials
@@ -125,7 +126,7 @@ def sweep_plot(trials: Sequence[Trial], whole_frame: bool, data: str, image_form
         mean.set(xlabel="bits", ylabel="strict ACE (%)", title="Mean error of 5x5 to 17x17")
         _grid(error, errors, "Strict ACE (%)")
         _grid(time, {s: 1000 * sweep[s].seconds_per_image for s in SHAPES}, "Milliseconds an image")
-    return picture.getvalue()
+    return picture
 
 
 def _curves(trials: Mapping[str, Trial]) -> dict[str, Curve]:

@@ -11,8 +11,9 @@ from matplotlib.typing import LineStyleType
 from fplive.analysis.ranking import Ranking
 from fplive.analysis.scored import Scored
 from fplive.analysis.sensors import Overview
+from fplive.reports.figure import Plot, drawing
 from fplive.reports.names import printable
-from fplive.reports.plots import WIDTH, det_axes, det_dot, deviates, drawing
+from fplive.reports.plots import WIDTH, det_axes, det_dot, deviates
 
 COLOURS = 10  # Matplotlib's
 DASHES: tuple[LineStyleType, ...] = ("-", "--", "-.", ":")
@@ -23,7 +24,7 @@ PANEL_HEIGHT, LEGEND_ROW_HEIGHT = 4.6, 0.25  # inches
 STRICTLY = "a -1000 is an error at every threshold, and dots mark 50"
 
 
-def ranking_plot(ranking: Ranking, image_format: str) -> bytes:
+def ranking_plot(ranking: Ranking, image_format: str) -> Plot:
     entries = {
         f"{standing.rank or 'unranked'}: {standing.name}": standing.liveness
         for standing in ranking.standings
@@ -32,7 +33,7 @@ def ranking_plot(ranking: Ranking, image_format: str) -> bytes:
     return _overlaid(ranking.data, list(ranking.exams), entries, image_format)
 
 
-def overview_plot(overview: Overview, image_format: str) -> bytes:
+def overview_plot(overview: Overview, image_format: str) -> Plot:
     panel = "Each bundle on its own sensor"
     sensors = {each.label: {panel: each.evaluation.scored} for each in overview.averaged}
     return _overlaid(overview.data, [panel], sensors, image_format)
@@ -40,13 +41,13 @@ def overview_plot(overview: Overview, image_format: str) -> bytes:
 
 def _overlaid(
     data: str, panels: list[str], curves: Mapping[str, Mapping[str, Scored]], image_format: str
-) -> bytes:
+) -> Plot:
     """`curves` are by label and then by panel. A label looks the same in every panel."""
     panels = [panel for panel in panels if any(panel in each for each in curves.values())]
     if not panels:
         with drawing(WIDTH, 0.5, image_format) as (figure, picture):
             figure.suptitle(printable(f"{data}: no results with both live prints and fakes"))
-        return picture.getvalue()
+        return picture
     columns = min(2, len(panels))
     rows = ceil(len(panels) / columns)
     height = 0.5 + rows * PANEL_HEIGHT + ceil(len(curves) / LEGEND_COLUMNS) * LEGEND_ROW_HEIGHT
@@ -64,7 +65,7 @@ def _overlaid(
         figure.legend(
             handles=keys, loc="outside lower center", ncols=LEGEND_COLUMNS, handlelength=3
         )
-    return picture.getvalue()
+    return picture
 
 
 def _draw(axes: Axes, scored: Scored, colour: str, dash: LineStyleType) -> None:

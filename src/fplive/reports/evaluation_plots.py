@@ -1,10 +1,11 @@
 """The plots of one evaluation, for its page and for files of their own."""
 
 from fplive.analysis.evaluation import Evaluation
+from fplive.reports.figure import Plot
 from fplive.reports.plots import error_curves, score_histograms
 
 
-def evaluation_plots(evaluation: Evaluation, image_format: str) -> dict[str, bytes]:
+def evaluation_plots(evaluation: Evaluation, image_format: str) -> dict[str, Plot]:
     """By name, and only those that the data can give."""
     scored, data, figures = evaluation.scored, evaluation.data, evaluation.figures
     plots = {

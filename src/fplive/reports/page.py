@@ -60,7 +60,7 @@ def evaluation_page(evaluation: Evaluation, *, thumbnails: bool) -> bytes:
         cautions=cautions(evaluation),
         findings=audit_findings(evaluation.audit) if evaluation.audit else [],
         tables=figure_tables(evaluation),
-        plots=evaluation_plots(evaluation, "png"),
+        plots={name: plot.whole() for name, plot in evaluation_plots(evaluation, "png").items()},
         errors={
             title: scored.worst_errors(live)
             for title, live in (("Fakes accepted", False), ("Live prints rejected", True))
@@ -78,7 +78,7 @@ def overview_page(overview: Overview) -> bytes:
         title=f"Liveness evaluation: {overview.data}",
         verdict=overview_verdict(overview),
         tables=overview_tables(overview),
-        curves=overview_plot(overview, "svg") if overview.averaged else None,
+        curves=overview_plot(overview, "svg").whole() if overview.averaged else None,
         cautions=overview_cautions(overview),
     )
 
@@ -89,7 +89,9 @@ def ranking_page(ranking: Ranking) -> bytes:
         title=f"Liveness ranking: {ranking.data}",
         verdict=ranking_verdict(ranking),
         tables=ranking_tables(ranking),
-        curves=ranking_plot(ranking, "svg") if any(s.liveness for s in ranking.standings) else None,
+        curves=ranking_plot(ranking, "svg").whole()
+        if any(s.liveness for s in ranking.standings)
+        else None,
         cautions=ranking.notes,
     )
 

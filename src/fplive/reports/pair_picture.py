@@ -10,7 +10,7 @@ from fplive.arrays import Grey
 from fplive.io.output_types import PAIR_PICTURE
 from fplive.matching.pattern import Minutia
 from fplive.matching.results import Match, Template
-from fplive.reports.plots import drawing
+from fplive.reports.figure import drawing
 
 PAIRED_COLOUR, LONE_COLOUR = "#0072e6", "#f07800"  # apart for colour-blind readers too
 TAIL = 8  # a direction's length, in pixels of the canvas: about a ridge and a half
@@ -34,7 +34,7 @@ def pair_picture(
             line.set(color=PAIRED_COLOUR, linewidth=0.6, alpha=0.6, in_layout=False)
             figure.add_artist(line)
         figure.legend(*left.get_legend_handles_labels(), loc="outside lower center", ncols=2)
-    return png.getvalue()
+    return png.whole()
 
 
 def _draw(axes: Axes, role: str, image: Grey, template: Template, paired: list[Minutia]) -> None:

@@ -6,7 +6,8 @@ from matplotlib.colors import LinearSegmentedColormap
 
 from fplive.analysis.explanation import Explanation
 from fplive.io.output_types import EXPLANATION
-from fplive.reports.plots import FAKE_COLOUR, LIVE_COLOUR, drawing
+from fplive.reports.figure import drawing
+from fplive.reports.plots import FAKE_COLOUR, LIVE_COLOUR
 
 VERDICT_COLOURS = LinearSegmentedColormap.from_list("verdict", [FAKE_COLOUR, "white", LIVE_COLOUR])
 
@@ -40,4 +41,4 @@ def explanation_picture(explanation: Explanation) -> bytes:
             panels[1].set_title(explanation.title or "", fontsize="medium")
             scale = figure.colorbar(tint, shrink=0.7)
             scale.set_ticks([0, 50, 100], labels=["0, fake", "50", "100, live"])
-    return png.getvalue()
+    return png.whole()

@@ -1,61 +1,22 @@
 """Curves and histograms, as PNG, PDF or SVG."""
 
-import io
-import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from statistics import NormalDist
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from fplive.arrays import Floats
-from fplive.io.output_types import MAKER, PLOT, OutputType, signature
 from fplive.limits import DECISION_POINT
 from fplive.metrics.curves import Curve
 from fplive.metrics.verification import GENUINE, IMPOSTOR
+from fplive.reports.figure import Plot, drawing
 from fplive.reports.names import printable
 
 LIVE_COLOUR, FAKE_COLOUR = "#1f6fb2", "#d1600f"  # apart for colour-blind readers too
 COLOURS = {"live": LIVE_COLOUR, GENUINE: LIVE_COLOUR, IMPOSTOR: "#6b7480"}  # the rest are fakes
 WIDTH = 11  # inches
-DPI = 130
 DET_TICKS = (0.1, 0.5, 2, 5, 10, 20, 40, 60)
-STYLE = {
-    "text.parse_math": False,  # a folder's name may hold a dollar sign
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "grid.alpha": 0.3,
-    "legend.fontsize": "small",
-    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
-    "svg.fonttype": "none",  # the viewer has fonts for names in any script
-    "svg.hashsalt": MAKER,
-}
-
-
-@contextmanager
-def drawing(
-    width: float, height: float, image_format: str = "png", output_type: OutputType = PLOT
-) -> Iterator[tuple[Figure, io.BytesIO]]:
-    """A figure of this size in inches, and the buffer that holds its file after the block."""
-    picture = io.BytesIO()
-    # Without a date, the same results give the same file.
-    metadata: dict[str, dict[str, str | None]] = {
-        "png": {"Software": signature(output_type.name)},
-        "pdf": {"Creator": MAKER, "CreationDate": None},
-        "svg": {"Creator": MAKER, "Date": None},
-    }
-    with mpl.rc_context(), warnings.catch_warnings():
-        mpl.rcdefaults()  # a user's settings could spoil the layout, or flip a print
-        mpl.rcParams.update(STYLE)  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=(width, height), dpi=DPI, layout="constrained")
-        yield figure, picture
-        figure.savefig(picture, format=image_format, metadata=metadata[image_format])
 
 
 def draw_roc(axes: Axes, curves: Mapping[str, Curve], title: str, showing: float = 0) -> None:
@@ -93,7 +54,7 @@ def det_dot(axes: Axes, rates: Floats, colour: str, label: str = "") -> None:
     axes.plot(*at, "o", color=colour, markeredgecolor="white", label=label, zorder=3, clip_on=False)
 
 
-def error_curves(curve: Curve, at_50: tuple[float, float], data: str, image_format: str) -> bytes:
+def error_curves(curve: Curve, at_50: tuple[float, float], data: str, image_format: str) -> Plot:
     """DET and ROC. `at_50` holds the shares of fakes accepted and of live prints rejected."""
     far, frr = at_50
     with drawing(WIDTH, 5, image_format) as (figure, picture):
@@ -105,12 +66,12 @@ def error_curves(curve: Curve, at_50: tuple[float, float], data: str, image_form
         det.legend(loc="upper right")
         draw_roc(roc, {"": curve}, "ROC", max(at_50))
         roc.plot(100 * far, 100 * (1 - frr), "o", color="black", mec="white", clip_on=False)
-    return picture.getvalue()
+    return picture
 
 
 def score_histograms(
     by_kind: Mapping[str, Floats], counted: str, score: str, data: str, image_format: str
-) -> bytes:
+) -> Plot:
     """`counted` names what has a score, such as images, and `score` names the axis."""
     by_kind = {kind: scores for kind, scores in by_kind.items() if len(scores)}
     with drawing(WIDTH, 0.9 + 1.35 * len(by_kind), image_format) as (figure, picture):
@@ -127,4 +88,4 @@ def score_histograms(
             axes.set(xlim=(0, 100), ylim=(0, None if len(judged) else 1), ylabel=counted)
             axes.locator_params("y", integer=True, nbins=3)
         panels[-1].set_xlabel(score)
-    return picture.getvalue()
+    return picture

@@ -6,15 +6,16 @@ from matplotlib.axes import Axes
 from sklearn.decomposition import PCA
 
 from fplive.analysis.studies import MIN_USERS, Population, Study
+from fplive.reports.figure import Plot, drawing
 from fplive.reports.names import printable
-from fplive.reports.plots import draw_roc, drawing
+from fplive.reports.plots import draw_roc
 
 
-def study_plot(spec: str, study: Study, data: str, image_format: str) -> bytes:
+def study_plot(spec: str, study: Study, data: str, image_format: str) -> Plot:
     original = _in_two_axes(study.users)
     shifted = original.shifted(original.live)
     with drawing(14, 10, image_format) as (figure, picture):
-        title = f"{data}, {spec}: the first two principal components; circles are live, stars fake"
+        title = f"{data}, {spec}; two principal components, with circles live and stars fake"
         figure.suptitle(printable(title))
         grid = figure.add_gridspec(3, 12)
         for user in range(MIN_USERS):
@@ -28,7 +29,7 @@ def study_plot(spec: str, study: Study, data: str, image_format: str) -> bytes:
         _scatter(figure.add_subplot(grid[2, 4:8]), shifted, range(MIN_USERS), "All four, shifted")
         curves = {f"{name}, EER {study.eers[name]:.1f}%": c for name, c in study.curves.items()}
         draw_roc(figure.add_subplot(grid[2, 8:]), curves, "ROC of all runs")
-    return picture.getvalue()
+    return picture
 
 
 def _in_two_axes(users: Population) -> Population:

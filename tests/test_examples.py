@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import sklearn
-from helpers import ROOT
+from helpers import ROOT, write_list
 
 import fplive
 
@@ -21,6 +21,13 @@ def folder(tmp_path, monkeypatch, training_set, test_set, models, live, fake):
     shutil.copy(FORMAT_2 / "dataset-1-user-specific.fplive", tmp_path / "my-models")
     shutil.copy(live, tmp_path / "live.png")
     shutil.copy(fake, tmp_path / "fake.png")
+    shutil.copytree(test_set, sensor := tmp_path / "datasets" / "Drawn")
+    paths = [path.relative_to(sensor) for path in sorted(sensor.rglob("*.png"))]
+    write_list(sensor / "list.txt", paths)
+    for entry, called_live in (("Right", "Live"), ("Wrong", "Fake")):
+        (tmp_path / "entries" / entry).mkdir(parents=True)
+        degrees = [90 if called_live in path.parts else 10 for path in paths]
+        write_list(tmp_path / "entries" / entry / "Drawn.txt", degrees)
     monkeypatch.chdir(tmp_path)
     return tmp_path
 

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 from fplive.errors import CannotJudgeError, Cause, SetupError
 
 if TYPE_CHECKING:
+    from fplive.analysis.calls import compare, rank
     from fplive.analysis.evaluation import evaluate
     from fplive.detector.extraction import extract
     from fplive.detector.result import Result
     from fplive.matching.results import Match, Template, make_template, match
+    from fplive.reports.picture import explain
     from fplive.training.adapting import adapt
     from fplive.training.estimators import LivenessClassifier, LivenessFeatures
     from fplive.verification.detector import Detector
@@ -29,11 +31,14 @@ __all__ = [
     "Template",
     "Verification",
     "adapt",
+    "compare",
     "enrol",
     "evaluate",
+    "explain",
     "extract",
     "make_template",
     "match",
+    "rank",
 ]
 
 # Loaded on first use, so that the command can set up threads and Ctrl-C before NumPy starts.
@@ -46,11 +51,14 @@ _HOMES = {
     "Template": "matching.results",
     "Verification": "verification.result",
     "adapt": "training.adapting",
+    "compare": "analysis.calls",
     "enrol": "verification.enrolling",
     "evaluate": "analysis.evaluation",
+    "explain": "reports.picture",
     "extract": "detector.extraction",
     "make_template": "matching.results",
     "match": "matching.results",
+    "rank": "analysis.calls",
 }
 
 

@@ -22,7 +22,7 @@ from fplive.analysis.audit import BACKGROUND, PLACEMENT, audit
 from fplive.analysis.changes import TURNS
 from fplive.analysis.entries import Exam
 from fplive.analysis.evaluation import Evaluation
-from fplive.analysis.explanation import explain
+from fplive.analysis.explanation import explain_print
 from fplive.analysis.scored import Scored
 from fplive.detector.result import Result
 from fplive.detector.store import Store
@@ -197,7 +197,7 @@ def test_the_map_tells_the_live_half_from_the_fake_half(models):
     image = np.hstack([synthetic_print(21, 1, True)[:, :96], synthetic_print(21, 1, False)[:, 96:]])
     model = Store.open(models).find(1).model
     unguarded = replace(model, scorers=(model.classifier,))  # it has never seen such a print
-    local = explain(unguarded, image).local_scores
+    local = explain_print(unguarded, image).local_scores
     assert np.nanmedian(local[:, :80]) - 30 > np.nanmedian(local[:, 112:])
     assert np.isnan(local[0, 0])
 

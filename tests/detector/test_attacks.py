@@ -9,7 +9,7 @@ from helpers import BIOMETRIKA, liveness, needs_shared, score, write_list
 from PIL import Image
 
 from fplive import Cause, Detector
-from fplive.analysis.explanation import explain
+from fplive.analysis.explanation import explain_print
 from fplive.detector.scorers.partial_spoof import PartialSpoofScorer
 from fplive.detector.scorers.thresholds import Target
 from fplive.detector.store import Store
@@ -70,7 +70,7 @@ def test_wood_glue_is_called_fake_with_its_reason_and_its_map(tmp_path):
     rows = score(tmp_path, paths)
     assert sum(0 <= int(row["degree"]) < 50 for row in rows) >= 8
     doubted = [row["path"] for row in rows if row["reason"] == "its texture is unlike live skin"]
-    explanation = explain(Store.open().find(1).model, load_grey(doubted[0]))
+    explanation = explain_print(Store.open().find(1).model, load_grey(doubted[0]))
     assert "live skin" in explanation.title
     assert np.nanmedian(explanation.local_scores) < 50
 

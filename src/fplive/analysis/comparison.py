@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -40,6 +40,7 @@ class Trial:
     grouped: bool
     notes: list[str]
     repeated: Repeated | None = None
+    placing: Placing | None = None  # among the recipes that it was tried with
 
     @property
     def rank(self) -> tuple[float, ...]:
@@ -92,6 +93,21 @@ def placings_of(recipes: Sequence[Mapping[str, Trial]]) -> dict[str, Placing]:
         if (by_sensor := {sensor: t.repeated for sensor, t in trials.items() if t.repeated})
     }
     return dict(zip(repeated, placings(list(repeated.values())), strict=True)) if repeated else {}
+
+
+def run_trials(
+    samplers: Iterable[Sampler],
+    items: Sequence[Item],
+    test: Sequence[Item],
+    *,
+    by_material: bool,
+    splits: Splits | None,
+) -> list[Trial]:
+    """The best first."""
+    trials = (run_trial(s, items, test, by_material=by_material, splits=splits) for s in samplers)
+    ranked = sorted(trials, key=lambda trial: trial.rank)
+    places = placings_of([{"": trial} for trial in ranked])
+    return [replace(trial, placing=places.get(str(trial.recipe))) for trial in ranked]
 
 
 def run_trial(

@@ -16,8 +16,9 @@ from fplive.analysis.representation import Embedded, measure_embeddings
 from fplive.analysis.scored import Scored
 from fplive.detector.result import Result
 from fplive.errors import SetupError
+from fplive.io.competition import DatasetFiles
 from fplive.io.datasets import Dataset, Item
-from fplive.io.lists import Entry, ImageList
+from fplive.io.lists import Entry, ImageList, scored_list
 from fplive.io.matrices import read_matrix
 from fplive.io.text import TextFile
 from fplive.limits import FAILURE
@@ -31,6 +32,11 @@ class Exam:
     probes: list[Item]
     pairs: list[Pair]  # none without a list of templates
     notes: list[str]
+
+    @classmethod
+    def read(cls, files: DatasetFiles, labels: Dataset, encoding: str | None) -> "Exam":
+        templates = scored_list(files.templates, encoding) if files.templates else None
+        return cls.of(labels, scored_list(files.probes, encoding), templates)
 
     @classmethod
     def of(cls, dataset: Dataset, images: ImageList, templates: ImageList | None) -> "Exam":

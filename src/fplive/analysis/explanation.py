@@ -29,7 +29,7 @@ class Explanation:
     title: str | None = None  # what they say
 
 
-def explain(
+def explain_print(
     model: Model, image: Grey, jobs: int | None = None, shift: Features | None = None
 ) -> Explanation:
     """Maps the evidence that gave the degree. `shift` is an enrolled finger's, as in scoring."""

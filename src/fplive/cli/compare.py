@@ -1,7 +1,7 @@
 """`liveness compare`."""
 
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from fplive.analysis.comparison import (
@@ -10,7 +10,7 @@ from fplive.analysis.comparison import (
     Trial,
     materials,
     rank_methods,
-    run_trial,
+    run_trials,
 )
 from fplive.analysis.splits import MIN_SPLITS, MOST_SPLITS, Splits
 from fplive.cli.datasets import open_dataset
@@ -216,14 +216,15 @@ def _trials(
     options: Namespace,
 ) -> list[Trial]:
     """The best first."""
-    cache, trials = FeatureCache.at(options.cache), []
-    for number, recipe in enumerate(recipes, 1):
-        say(f"{number} of {len(recipes)}: {recipe}")
-        sampler = Sampler(recipe, options.seed, options.jobs, cache)
-        trials.append(
-            run_trial(sampler, items, test, by_material=options.leave_material_out, splits=splits)
-        )
-    trials.sort(key=lambda trial: trial.rank)
+    cache = FeatureCache.at(options.cache)
+
+    def samplers() -> Iterator[Sampler]:
+        for number, recipe in enumerate(recipes, 1):
+            say(f"{number} of {len(recipes)}: {recipe}")
+            yield Sampler(recipe, options.seed, options.jobs, cache)
+
+    by_material = options.leave_material_out
+    trials = run_trials(samplers(), items, test, by_material=by_material, splits=splits)
     say(*dict.fromkeys(note for trial in trials for note in trial.notes))
     say(f"{len(cache.added)} extractions were new; the features are kept in {options.cache}")
     return trials

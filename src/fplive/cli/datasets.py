@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fplive.cli.options import say
 from fplive.io.datasets import Dataset, read_dataset
-from fplive.io.lists import ImageList
+from fplive.io.lists import ImageList, scored_list
 from fplive.io.outputs import Output, check_apart
 from fplive.io.paths import PathsFrom
 
@@ -29,10 +29,7 @@ def open_list(path: Path, options: Namespace, *beside: Path, fingers: bool = Fal
 
 
 def open_scored_list(path: Path, options: Namespace) -> ImageList:
-    """Its paths are matched to labels by name and never opened, so any folder will do."""
-    images = ImageList(path, options.encoding, PathsFrom(Path()))
-    images.refuse_labels()
-    return images
+    return scored_list(path, options.encoding)
 
 
 def _paths_from(options: Namespace, *files: Path) -> PathsFrom | None:

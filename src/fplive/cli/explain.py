@@ -3,7 +3,7 @@
 from argparse import SUPPRESS, Namespace
 from pathlib import Path
 
-from fplive.analysis.explanation import explain
+from fplive.analysis.explanation import explain_print
 from fplive.arrays import Grey
 from fplive.cli.options import Parser, checked_path, claimed, show
 from fplive.detector.features import Features
@@ -58,7 +58,7 @@ def run(options: Namespace) -> None:
 def _draw_print(
     detector: Detector, path: Path, output: Output, shift: Features | None, jobs: int | None
 ) -> None:
-    explanation = explain(detector.model, _loaded(path), jobs, shift)
+    explanation = explain_print(detector.model, _loaded(path), jobs, shift)
     write_together({output: explanation_picture(explanation)})
     show([headline(explanation)])
 

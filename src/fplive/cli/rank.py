@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fplive.analysis.entries import Exam
 from fplive.analysis.ranking import rank
-from fplive.cli.datasets import open_dataset, open_scored_list
+from fplive.cli.datasets import open_dataset
 from fplive.cli.exports import EXPORT_OPTIONS, Exports
 from fplive.cli.options import Parser, output_of, show
 from fplive.io.competition import DatasetFiles, find_datasets, find_entries
@@ -79,6 +79,4 @@ def run(options: Namespace) -> None:
 
 def _exam(files: DatasetFiles, options: Namespace, outputs: tuple[Output | None, ...]) -> Exam:
     check_apart(outputs, [files.probes, files.templates])
-    templates = open_scored_list(files.templates, options) if files.templates else None
-    dataset = open_dataset(files.labels, options, *outputs)
-    return Exam.of(dataset, open_scored_list(files.probes, options), templates)
+    return Exam.read(files, open_dataset(files.labels, options, *outputs), options.encoding)

@@ -138,3 +138,10 @@ class ImageList:
             for line, text in enumerate(self.text.lines(), 1):
                 if text.strip():
                     yield line, text, None
+
+
+def scored_list(path: Path, encoding: str | None) -> ImageList:
+    """Its paths are matched to labels by name and never opened, so any folder will do."""
+    images = ImageList(path, encoding, PathsFrom(Path()))
+    images.refuse_labels()
+    return images

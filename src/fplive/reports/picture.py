@@ -1,15 +1,49 @@
 """One print, with its finger mask and what each part of it says."""
 
+import os
 import textwrap
+from pathlib import Path
 
 from matplotlib.colors import LinearSegmentedColormap
 
-from fplive.analysis.explanation import Explanation
+from fplive.analysis.explanation import Explanation, explain_print
+from fplive.errors import CannotJudgeError
+from fplive.io.images import Source, load_grey
 from fplive.io.output_types import EXPLANATION
+from fplive.io.outputs import Output, check_apart, check_outputs, write_together
 from fplive.reports.figure import drawing
 from fplive.reports.plots import FAKE_COLOUR, LIVE_COLOUR
+from fplive.verification.detector import Detector
 
 VERDICT_COLOURS = LinearSegmentedColormap.from_list("verdict", [FAKE_COLOUR, "white", LIVE_COLOUR])
+
+
+def explain(
+    detector: Detector,
+    image: Source,
+    picture: str | os.PathLike[str] | None = None,
+    *,
+    finger: str | None = None,
+    jobs: int | None = None,
+) -> Explanation:
+    """Which parts of a print speak for live. `picture` names a PNG to draw, as the command does.
+
+    It has the `result`, the `finger`'s mask, and `local_scores` from 0 to 100 for each pixel: NaN
+    off the finger, and None for -1000. Raises `CannotJudgeError` if the image cannot be read.
+
+    >>> found = explain(Detector(1, "my-models"), "fake.png", "why.png")
+    >>> found.result.accepted, bool(found.local_scores[found.finger].mean() < 50)
+    (False, True)
+    """
+    output = None if picture is None else Output(Path(picture), EXPLANATION)
+    check_apart([output], [Path(image)] if isinstance(image, str | os.PathLike) else [])
+    check_outputs(output)
+    if isinstance(shift := detector.shift(finger), CannotJudgeError):
+        raise shift
+    explanation = explain_print(detector.model, load_grey(image), jobs, shift)
+    if output:
+        write_together({output: explanation_picture(explanation)})
+    return explanation
 
 
 def headline(explanation: Explanation) -> str:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from fplive.reports.picture import explain
     from fplive.training.adapting import adapt
     from fplive.training.estimators import LivenessClassifier, LivenessFeatures
+    from fplive.training.pictures import pictures
     from fplive.verification.detector import Detector
     from fplive.verification.enrolling import enrol
     from fplive.verification.result import Verification
@@ -38,6 +39,7 @@ __all__ = [
     "extract",
     "make_template",
     "match",
+    "pictures",
     "rank",
 ]
 
@@ -59,6 +61,7 @@ _HOMES = {
     "make_template": "matching.results",
     "match": "matching.results",
     "rank": "analysis.calls",
+    "pictures": "training.pictures",
 }
 
 

@@ -127,7 +127,7 @@ SHARED: dict[str, dict[str, Any]] = {
     "--filters": {
         "type": Path,
         "metavar": "PATH",
-        "help": "a BSIF bank (.npy or Oulu .mat), a network's .safetensors, or a folder",
+        "help": "a BSIF bank (.npy or Oulu .mat), a .safetensors or .onnx file, or a folder",
     },
     "--plots": {"type": Path, "metavar": "DIR", "help": "draw the plots into this folder"},
     "--plot-format": {

@@ -18,6 +18,7 @@ SHAPE_RULE = "window is odd, from 3 to 17, and bits is from 5 to 12 (up to 8 for
 TOTAL_WEIGHT = 130_000
 BSIF_SUFFIXES = (".npy", ".mat")
 WEIGHTS_SUFFIX = ".safetensors"
+NETWORK_SUFFIX = ".onnx"
 
 
 def bank_name(window: int, bits: int) -> str:
@@ -31,8 +32,9 @@ class Banks:
         """`place` is a bank's file or a folder of them; by default, the banks that ship."""
         suffix = place.suffix.lower() if place else ""
         # A file serves the descriptors of its own kind, and leaves the others their defaults.
-        self._place = None if suffix == WEIGHTS_SUFFIX else place
-        self.weights_file = None if suffix in BSIF_SUFFIXES else place
+        self._place = None if suffix in (WEIGHTS_SUFFIX, NETWORK_SUFFIX) else place
+        self.weights_file = None if suffix in (*BSIF_SUFFIXES, NETWORK_SUFFIX) else place
+        self.network_file = place  # it has no default
         self._held: dict[str, Array] = {}
         self._sealed = False
 

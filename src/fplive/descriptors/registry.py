@@ -12,6 +12,7 @@ from fplive.descriptors.hig import HigBlocks, HigCombined, HigExtended, HigMinut
 from fplive.descriptors.lbp import Lbp
 from fplive.descriptors.lpq import Lpq
 from fplive.descriptors.mslbp import Mslbp1, Mslbp2
+from fplive.descriptors.own import OwnNetwork
 from fplive.descriptors.pmbf import Pmbf
 from fplive.descriptors.quality import Quality
 from fplive.descriptors.resnet import Resnet
@@ -40,6 +41,7 @@ PRESETS: dict[type[Descriptor], str] = {
     Pmbf: "",
     Resnet: f"{ROBUST}:weight=10",
     Dino: f"{ROBUST}:weight=50",
+    OwnNetwork: f"{ROBUST}:weight=50",
 }
 DESCRIPTORS = {kind.name: kind for kind in PRESETS}
 DEFAULT_SPEC = Steered.name

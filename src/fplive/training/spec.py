@@ -6,6 +6,7 @@ from fplive.descriptors.banks import Banks
 from fplive.descriptors.base import Descriptor
 from fplive.descriptors.channel import Channel
 from fplive.descriptors.hig import HigCombined
+from fplive.descriptors.own import OwnNetwork
 from fplive.descriptors.registry import (
     PRESETS,
     TRAINING_SETTINGS,
@@ -42,12 +43,15 @@ class Term:
     def parse(cls, spec: str, banks: Banks) -> "Term":
         kind, written = split_spec(spec)
         settings = split_spec(f"{kind.name}:{UNSET}:{PRESETS[kind]}")[1] | written
+        descriptor = make_descriptor(kind, settings, banks)
+        if isinstance(descriptor, OwnNetwork) and not descriptor.gives_map:
+            settings["halves"] = written.get("halves", "no")  # they take eight more runs
 
         def switch(key: str) -> bool:
             return bool(setting_value(kind.name, key, settings[key], bool))
 
         term = cls(
-            make_descriptor(kind, settings, banks),
+            descriptor,
             turns=switch("turns"),
             varied=switch("varied"),
             casts=switch("casts"),

@@ -11,6 +11,7 @@ from fplive.errors import CannotJudgeError, Cause
 from fplive.ridges.region import Region
 
 MIN_DEVIATION = 1.0  # grey levels; keeps a flat image from being stretched into noise
+WHITE = 1.0  # of plain greys
 
 
 @dataclass(frozen=True)
@@ -43,25 +44,30 @@ class Pose:
 
 @dataclass(frozen=True)
 class Picture:
-    """The finger's box in its canonical pose, with standardised greys, and zero for the glass."""
+    """The finger's box in its canonical pose, with one value for all the glass."""
 
     pixels: Floats
     mask: Mask
     pose: Pose
 
     @classmethod
-    def of(cls, region: Region) -> "Picture":
+    def of(cls, region: Region, standard: bool = True) -> "Picture":
+        """Standardised greys on zero, or else plain ones, from 0 to 1, on white."""
         left, top, width, height = cv2.boundingRect(region.mask.view(np.uint8))
         if not width:
             raise CannotJudgeError(Cause.NO_FINGER, "the region holds no pixel to describe")
         box = np.s_[top : top + height, left : left + width]
         mask, pixels = region.mask[box], region.image[box].astype(np.float32)
-        mean, deviation = (each.item() for each in cv2.meanStdDev(pixels, mask=mask.view(np.uint8)))
-        # Zero is also a network's padding, so the glass looks like the outside of a picture.
-        standard = (pixels - mean) / max(deviation, MIN_DEVIATION) * mask
+        greys = _standardised(pixels, mask) if standard else np.where(mask, pixels / 255, WHITE)
         pose = Pose.of(mask)
-        return cls(pose.apply(standard), pose.apply(mask), pose)
+        return cls(pose.apply(greys), pose.apply(mask), pose)
 
     def sectors(self, places: Mask) -> Array:
         """The sector of each place on a grid over it. Sectors are cut in the image's own pose."""
         return sectors_of(*self.pose.undo(*np.nonzero(places)))
+
+
+def _standardised(pixels: Floats, mask: Mask) -> Floats:
+    mean, deviation = (each.item() for each in cv2.meanStdDev(pixels, mask=mask.view(np.uint8)))
+    # Zero is also a network's padding, so the glass looks like the outside of a picture.
+    return np.asarray((pixels - mean) / max(deviation, MIN_DEVIATION) * mask)

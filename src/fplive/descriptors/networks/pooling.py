@@ -38,6 +38,14 @@ class PooledNetwork(Descriptor):
         cover = cv2.resize(mask, whole.mask.shape[::-1], interpolation=cv2.INTER_AREA)
         return Region(whole.image, whole.mask & (cover >= 0.5))
 
+    def toned(self, region: Region) -> Region:
+        seen = self.seen(region)
+        return log_toned(seen) if self.log else seen
+
+    @property
+    def standardises(self) -> bool:
+        return True
+
     def rehearse(self) -> None:
         """Raises if the runtime is missing, or if the graph is not one that it can pool."""
         stripes = np.indices((REHEARSAL_SIDE,) * 2, np.uint8).sum(axis=0, dtype=np.uint8) % 9 * 25
@@ -66,7 +74,6 @@ class PooledNetwork(Descriptor):
 
 def _responses(region: Region, network: PooledNetwork, _: Banks) -> tuple[Floats, Array]:
     """Descriptors with other weights are equal, so their banks are part of the key."""
-    seen = network.seen(region)
-    picture = Picture.of(log_toned(seen) if network.log else seen)
+    picture = Picture.of(network.toned(region), network.standardises)
     responses, places = network.respond(picture)
     return responses.astype(float), picture.sectors(places)

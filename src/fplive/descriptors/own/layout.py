@@ -1,0 +1,71 @@
+"""How a user's network takes its pictures, and how its output is read."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Literal, Self
+
+import numpy as np
+
+from fplive.arrays import Array, Floats
+from fplive.descriptors.networks.runtime import Graph
+
+MOST_EXTRA_TOKENS = 8  # a class token and registers, which come before the patches
+UNEVEN_PATCH = 14  # DINOv2's, which need not divide a side
+
+Form = Literal["vector", "channels first", "channels last", "tokens"]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Found once, in training. A bundle keeps it, so its answers rest on no guess."""
+
+    input: str
+    dtype: str
+    batch: int
+    colours: int
+    colours_last: bool
+    height: int | None  # None is free
+    width: int | None
+    form: Form = "vector"
+    channels: int = 0
+
+    @classmethod
+    def unpacked(cls, bank: Array) -> Self:
+        return cls(**json.loads(bank.tobytes()))
+
+    def packed(self) -> Array:
+        return np.frombuffer(json.dumps(asdict(self)).encode(), np.uint8)
+
+    def run(self, graph: Graph, pictures: list[Floats]) -> list[Array]:
+        """The first output for each picture. A fixed batch is filled with repeats."""
+        outputs: list[Array] = []
+        for start in range(0, len(pictures), self.batch):
+            some = np.array(pictures[start : start + self.batch])
+            some = np.resize(some, (self.batch, *some.shape[1:]))
+            some = np.rint(some * 255) if self.dtype == "uint8" else some
+            batch = np.stack([some] * self.colours, axis=-1 if self.colours_last else 1)
+            output = graph.run({self.input: batch.astype(self.dtype)})
+            if self.batch == 1 and output.ndim < 2:  # the network squeezed the batch away
+                output = output.reshape(1, -1)
+            if output.shape[:1] != (self.batch,):
+                raise ValueError(f"a batch of {self.batch} gives the shape {output.shape}")
+            outputs += list(output)
+        return outputs[: len(pictures)]
+
+    def as_map(self, output: Array, window: tuple[int, ...]) -> Array:
+        """(rows, columns, channels). A vector has one place."""
+        if self.form == "vector":
+            return output.reshape(1, 1, -1)
+        if self.form == "tokens":
+            rows, columns = _grid(len(output), *window)
+            return output[-rows * columns :].reshape(rows, columns, -1)
+        return np.moveaxis(output, 0, 2) if self.form == "channels first" else output
+
+
+def _grid(tokens: int, height: int, width: int) -> tuple[int, int]:
+    for patch in range(1, min(height, width) + 1):
+        rows, columns = height // patch, width // patch
+        fits = height % patch == width % patch == 0 or patch == UNEVEN_PATCH
+        if fits and 0 <= tokens - rows * columns <= MOST_EXTRA_TOKENS:
+            return rows, columns
+    raise ValueError(f"{tokens} tokens are no grid of patches over {height} x {width} pixels")

@@ -1,0 +1,57 @@
+"""What a user's network will be shown, so that it can learn from the very same."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from fplive.arrays import Floats
+from fplive.descriptors.banks import Banks
+from fplive.descriptors.own import OwnNetwork
+from fplive.descriptors.own.inspection import SIDES
+from fplive.descriptors.own.windows import Size
+from fplive.descriptors.registry import DEFAULT_SPEC, parse_descriptor
+from fplive.detector.pipeline import Pipeline
+from fplive.errors import CannotJudgeError, SetupError
+from fplive.io.datasets import Item, read_dataset
+from fplive.io.images import load_grey
+from fplive.runtime.parallel import ordered_map
+from fplive.training.recipe import Recipe
+
+
+def pictures(
+    data: str | os.PathLike[str],
+    descriptor: str = OwnNetwork.name,
+    *,
+    size: int | Size | None = None,
+    jobs: int | None = None,
+) -> Iterator[tuple[str, bool, Floats]]:
+    """Yields each print's name, whether it is live, and its (windows, height, width) in float32.
+
+    `data` is a dataset's folder or manifest. `size` is the network's fixed side, or its height and
+    width. A print in which no finger is found has no windows, and is left out as `train` leaves it.
+
+    >>> name, live, windows = next(pictures("train", size=96))
+    >>> windows.shape[1:]
+    (96, 96)
+    """
+    network = parse_descriptor(descriptor, Banks())
+    if not isinstance(network, OwnNetwork):
+        raise SetupError(f"pictures are those of onnx and its settings, not of {descriptor!r}")
+    height, width = size if isinstance(size, tuple | list) else (size, size)
+    if any(each is not None and each not in SIDES for each in (height, width)):
+        raise SetupError(f"a side is from {SIDES[0]} to {SIDES[-1]} pixels, or None if it is free")
+    items = read_dataset(Path(data)).items
+    finding = Pipeline(Recipe.parse(DEFAULT_SPEC).measured_on(items).pipeline().preparations)
+    cut = ordered_map(partial(_windows, finding, network, (height, width)), items, jobs)
+    return ((i.name, i.live, each) for each, i in zip(cut, items, strict=True) if each is not None)
+
+
+def _windows(finding: Pipeline, network: OwnNetwork, size: Size, item: Item) -> Floats | None:
+    try:
+        finger = finding.run(load_grey(item.image))[0].region
+        return np.array([each.pixels for each in network.windows(finger, size)], np.float32)
+    except CannotJudgeError:
+        return None

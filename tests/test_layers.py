@@ -7,6 +7,7 @@ from fplive.io.files import PACKAGE
 LAYERS = [
     *("arrays", "errors", "limits", "runtime", "io", "metrics", "ridges", "matching"),
     *("descriptors", "detector", "verification", "training", "analysis", "reports", "cli"),
+    "testing",
 ]
 SOURCES = {path: path.read_text("utf-8") for path in PACKAGE.rglob("*.py")}
 

@@ -8,10 +8,12 @@ from fplive.errors import CannotJudgeError, Cause, SetupError
 if TYPE_CHECKING:
     from fplive.analysis.calls import compare, rank
     from fplive.analysis.evaluation import evaluate
+    from fplive.descriptors.base import Descriptor
     from fplive.detector.extraction import extract
     from fplive.detector.result import Result
     from fplive.matching.results import Match, Template, make_template, match
     from fplive.reports.picture import explain
+    from fplive.ridges.region import Region
     from fplive.training.adapting import adapt
     from fplive.training.estimators import LivenessClassifier, LivenessFeatures
     from fplive.training.pictures import pictures
@@ -23,10 +25,12 @@ __version__ = "0.3.0"
 __all__ = [
     "CannotJudgeError",
     "Cause",
+    "Descriptor",
     "Detector",
     "LivenessClassifier",
     "LivenessFeatures",
     "Match",
+    "Region",
     "Result",
     "SetupError",
     "Template",
@@ -45,10 +49,12 @@ __all__ = [
 
 # Loaded on first use, so that the command can set up threads and Ctrl-C before NumPy starts.
 _HOMES = {
+    "Descriptor": "descriptors.base",
     "Detector": "verification.detector",
     "LivenessClassifier": "training.estimators",
     "LivenessFeatures": "training.estimators",
     "Match": "matching.results",
+    "Region": "ridges.region",
     "Result": "detector.result",
     "Template": "matching.results",
     "Verification": "verification.result",

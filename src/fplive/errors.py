@@ -51,3 +51,7 @@ class CannotJudgeError(Exception):
 
 class UnknownPartError(Exception):
     """A stored file names a stage, a check or a setting that this release lacks."""
+
+
+class PluginError(Exception):
+    """A stored file needs a descriptor from another package. The message names it, and a remedy."""

@@ -1,8 +1,5 @@
 """One contract for every descriptor, and the invariances that docs/methods.md claims."""
 
-import pickle
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pytest
 from random_networks import random_banks
@@ -14,6 +11,7 @@ from fplive.io.datasets import read_dataset
 from fplive.ridges.imaging import warped
 from fplive.ridges.mask import find_finger
 from fplive.ridges.region import Region
+from fplive.testing import check_descriptor
 from fplive.training.building import build_bundle
 from fplive.training.cache import FeatureCache
 from fplive.training.recipe import Recipe
@@ -46,26 +44,8 @@ def test_a_bare_name_means_the_same_in_extraction_and_training(name):
 
 @pytest.mark.parametrize("spec", SPECS)
 class TestContract:
-    def test_length_and_determinism(self, spec):
-        descriptor, image = (
-            parse_descriptor(spec, random_banks()),
-            synthetic_print(1, 1, True, (221, 190)),
-        )
-        for whole in (False, True):
-            rows = describe(spec, image, whole)
-            assert rows.shape[1] == descriptor.length
-            assert len(rows) > 1 if descriptor.votes else len(rows) == 1
-            assert np.isfinite(rows).all()
-            np.testing.assert_array_equal(rows, describe(spec, image.copy(), whole))
-        assert parse_descriptor(descriptor.spec(explicit=True), random_banks()) == descriptor
-
-    def test_threads_and_a_pickled_copy_give_the_same_rows(self, spec):
-        images = [synthetic_print(finger, 1, True) for finger in range(3)]
-        copy = pickle.loads(pickle.dumps(parse_descriptor(spec, random_banks())))
-        with ThreadPoolExecutor(len(images)) as pool:
-            described = list(pool.map(copy.describe, map(find_finger, images)))
-        for rows, image in zip(described, images, strict=True):
-            np.testing.assert_array_equal(rows, describe(spec, image))
+    def test_what_users_check_of_their_own(self, spec):
+        check_descriptor(parse_descriptor(spec, random_banks()))
 
     @pytest.mark.parametrize("level", [0, 255])
     def test_a_flat_image(self, spec, level):
@@ -90,12 +70,6 @@ class TestContract:
         else:
             with pytest.raises(CannotJudgeError):
                 descriptor.describe(Region(image, mask))
-
-    def test_the_glass_has_no_say(self, spec):
-        image = np.pad(synthetic_print(2, 1, True), 32, constant_values=200)
-        dirty = image.copy()
-        dirty[4:20:5, 4:200:31] = 120
-        np.testing.assert_array_equal(describe(spec, dirty), describe(spec, image))
 
 
 @pytest.fixture(scope="module")

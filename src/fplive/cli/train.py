@@ -46,7 +46,8 @@ def configure(parser: Parser) -> None:
         "--descriptor",
         default=DEFAULT_SPEC,
         metavar="SPEC",
-        help=f"one of {', '.join(DESCRIPTORS)}, or a fusion such as lbp+lpq (default: %(default)s)",
+        help=f"one of {', '.join(DESCRIPTORS)}, a plug-in, or a fusion such as lbp+lpq "
+        "(default: %(default)s)",
     )
     add(
         "--models",

@@ -22,11 +22,19 @@ class Descriptor(ABC):
     """Turns a region into rows of features. A subclass's fields are its SPEC parameters.
 
     A new parameter's default gives the old features: stored files that do not name it rely on that.
+
+    >>> class Contrast(Descriptor):
+    ...     name, length, is_histogram = "contrast", 1, False
+    ...     def describe(self, region):
+    ...         return region.image[region.mask].std().reshape(1, 1)
+    >>> LivenessFeatures(Contrast).fit_transform(["live.png", "fake.png"]).shape
+    (2, 1)
     """
 
     name: ClassVar[str]
     votes: ClassVar[bool] = False  # many rows that each vote, instead of one row
     is_histogram: ClassVar[bool] = True  # if so, a head weighs the values' square roots
+    preset: ClassVar[str] = ""  # a plug-in's usual settings for training, such as "turns=yes"
 
     banks: Banks = field(repr=False, compare=False)
 
@@ -67,10 +75,14 @@ class Descriptor(ABC):
     def parameters(cls) -> dict[str, Field[Any]]:
         return {each.name: each for each in fields(cls) if each.name != "banks"}
 
+    def settings(self) -> dict[str, str]:
+        """Each parameter's value, as a SPEC writes it."""
+        return {name: _written(getattr(self, name)) for name in self.parameters()}
+
     def spec(self, *, explicit: bool = False) -> str:
         """The SPEC that builds this descriptor. An explicit one does not rely on defaults."""
         settings = [
-            f"{name}={('no', 'yes')[value] if isinstance(value, bool) else value}"
+            f"{name}={_written(value)}"
             for name, parameter in self.parameters().items()
             if (value := getattr(self, name)) != parameter.default or explicit
         ]
@@ -79,6 +91,12 @@ class Descriptor(ABC):
     def require(self, holds: bool, rule: str) -> None:
         if not holds:
             raise SetupError(f"the descriptor {self.spec()} is not valid: {rule}")
+
+
+def _written(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return str(value).replace("e+", "e")  # in a SPEC, a plus joins descriptors
 
 
 @cache

@@ -7,7 +7,7 @@ import numpy as np
 from fplive.arrays import Array, Floats
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.base import Descriptor
-from fplive.descriptors.registry import parse_descriptor
+from fplive.descriptors.registry import Spec, parse_descriptor, parts_of
 from fplive.errors import SetupError
 from fplive.ridges.region import Region
 
@@ -20,9 +20,10 @@ class Channel:
     descriptors: tuple[Descriptor, ...]
 
     @classmethod
-    def parse(cls, spec: str, banks: Banks) -> "Channel":
+    def parse(cls, spec: Spec, banks: Banks) -> "Channel":
         require_one_channel(spec)
-        channel = cls(tuple(parse_descriptor(part, banks) for part in spec.split(JOIN_FEATURES)))
+        parts = parts_of(spec, JOIN_FEATURES)
+        channel = cls(tuple(parse_descriptor(part, banks) for part in parts))
         channel.filters()  # a missing bank must stop the call before any image is read
         return channel
 
@@ -61,7 +62,7 @@ class Channel:
         return JOIN_FEATURES.join(each.spec() for each in self.descriptors)
 
 
-def require_one_channel(spec: str) -> None:
+def require_one_channel(spec: Spec) -> None:
     """For work on features, which a fusion of scores does not have."""
-    if JOIN_SCORES in spec:
+    if len(parts_of(spec, JOIN_SCORES)) > 1:
         raise SetupError(f"{JOIN_SCORES} fuses scores, not features; join with {JOIN_FEATURES}")

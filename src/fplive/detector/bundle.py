@@ -11,12 +11,14 @@ from fplive.detector.codec import decode, encode
 from fplive.detector.features import Features
 from fplive.detector.model import Model
 from fplive.detector.pipeline import Pipeline
+from fplive.detector.plugins import encode_plugin, require_response, response
 from fplive.io.archive import read_archive, write_archive
 
 KIND = "bundle"
 FORMAT = 3
 SUFFIX = ".fplive"
 BANK = "bank/"
+RESPONSE = "response/"
 PARTS = [each.name for each in fields(Model)[1:]]  # what follows the pipeline
 
 
@@ -75,6 +77,9 @@ def save_bundle(bundle: Bundle, path: Path) -> None:
     arrays: dict[str, Array] = {BANK + n: bank for n, bank in model.pipeline.filters().items()}
     parts = {"stages": model.pipeline.stages, **{name: getattr(model, name) for name in PARTS}}
     header = {name: encode(part, name, arrays) for name, part in parts.items()}
+    if plugins := model.pipeline.plugins:
+        header["plugins"] = list(map(encode_plugin, plugins))
+        arrays |= {f"{RESPONSE}{index}": response(each) for index, each in enumerate(plugins)}
     write_archive(path, KIND, FORMAT, {**header, "card": asdict(bundle.card)}, arrays)
 
 
@@ -89,6 +94,8 @@ def load_bundle(path: Path) -> Bundle:
             [header.get(n) for n in ("stages", *PARTS)], arrays, Banks.stored(banks)
         )
         model = Model(Pipeline(stages), *parts)
+        for index, each in enumerate(model.pipeline.plugins):
+            require_response(each, arrays[f"{RESPONSE}{index}"], header["plugins"][index])
         _rehearse(model)
         return Bundle(Card(**header["card"]), model)
 

@@ -11,10 +11,12 @@ import numpy as np
 
 from fplive.arrays import Array
 from fplive.descriptors.banks import Banks
+from fplive.descriptors.base import Descriptor
 from fplive.descriptors.channel import Channel
-from fplive.descriptors.registry import DESCRIPTORS
+from fplive.descriptors.registry import DESCRIPTORS, is_plugin
 from fplive.detector import stages  # noqa: F401  (importing a part makes its name known)
 from fplive.detector.parts import PARTS
+from fplive.detector.plugins import PLUGIN, decode_plugin, encode_plugin
 from fplive.detector.scorers import alterations, one_class, partial_spoof, sensor  # noqa: F401
 from fplive.errors import UnknownPartError
 
@@ -28,6 +30,8 @@ def encode(value: Any, place: str, arrays: dict[str, Array]) -> Any:
         return [encode(each, f"{place}/{index}", arrays) for index, each in enumerate(value)]
     if not is_dataclass(value):
         return value
+    if isinstance(value, Descriptor) and is_plugin(type(value)):
+        return encode_plugin(value)
     part: Any = value
     own = {f.name: getattr(part, f.name) for f in fields(part) if f.compare}
     return {
@@ -37,7 +41,7 @@ def encode(value: Any, place: str, arrays: dict[str, Array]) -> Any:
 
 
 def decode(entry: Any, arrays: Mapping[str, Array], banks: Banks) -> Any:
-    """Builds only the parts that this release lists, so a file can run no code."""
+    """Builds only this release's parts and installed plug-ins, so a file brings no code."""
     makers: dict[str, Callable[..., Any]] = {
         **PARTS,
         "channel": Channel,
@@ -57,6 +61,8 @@ def decode(entry: Any, arrays: Mapping[str, Array], banks: Banks) -> Any:
             return arrays[entry["array"]]
         values = dict(entry)
         name = values.pop("name")
+        if name == PLUGIN:
+            return decode_plugin(entry, banks)
         if name not in makers:
             raise UnknownPartError(repr(name))
         if unknown := values.keys() - signature(makers[name]).parameters:

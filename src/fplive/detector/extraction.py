@@ -8,7 +8,7 @@ from pathlib import Path
 from fplive.arrays import Floats
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.channel import Channel
-from fplive.descriptors.registry import DEFAULT_SPEC
+from fplive.descriptors.registry import DEFAULT_SPEC, Spec
 from fplive.detector.pipeline import Pipeline
 from fplive.detector.stages import Describe, FindFingers
 from fplive.errors import CannotJudgeError
@@ -20,7 +20,7 @@ ROWS = "rows"
 
 def extract(
     images: Iterable[Source],
-    descriptor: str = DEFAULT_SPEC,
+    descriptor: Spec = DEFAULT_SPEC,
     *,
     whole_frame: bool = False,
     filters: str | os.PathLike[str] | None = None,

@@ -4,8 +4,10 @@ import math
 from dataclasses import dataclass, replace
 
 from fplive.arrays import Array, Grey, Mask
+from fplive.descriptors.base import Descriptor
 from fplive.descriptors.channel import Channel
 from fplive.descriptors.networks.pooling import PooledNetwork
+from fplive.descriptors.registry import is_plugin
 from fplive.detector.features import TEXTURE, Features
 from fplive.detector.stages import (
     CorrectUnit,
@@ -96,6 +98,11 @@ class Pipeline:
     def networks(self) -> list[PooledNetwork]:
         descriptors = (each for channel in self.channels for each in channel.descriptors)
         return [each for each in descriptors if isinstance(each, PooledNetwork)]
+
+    @property
+    def plugins(self) -> list[Descriptor]:
+        descriptors = (each for channel in self.channels for each in channel.descriptors)
+        return [each for each in descriptors if is_plugin(type(each))]
 
     def filters(self) -> dict[str, Array]:
         return {name: bank for each in self.channels for name, bank in each.filters().items()}

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from fplive.arrays import Array
-from fplive.errors import SetupError, UnknownPartError
+from fplive.errors import PluginError, SetupError, UnknownPartError
 from fplive.io.output_types import BUNDLE, ENROLMENT
 from fplive.io.outputs import Output, write_together
 from fplive.limits import MAX_ARCHIVE_BYTES, MEBIBYTE
@@ -71,6 +71,8 @@ def read_archive(
         )
     except SetupError:
         raise
+    except PluginError as error:
+        raise SetupError(f"{path} needs {error}") from None
     except UnknownPartError as error:
         raise SetupError(
             f"{path} needs {error}, which this version lacks; upgrade fplive"

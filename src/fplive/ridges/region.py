@@ -17,7 +17,13 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Region:
-    """Pixels, and a mask of those that count. The rest only feed the filters' windows."""
+    """Pixels, and a mask of those that count. The rest only feed the filters' windows.
+
+    >>> import numpy as np
+    >>> region = Region.whole(np.full((4, 6), 200, np.uint8))
+    >>> region.image[region.mask].shape
+    (24,)
+    """
 
     image: Grey
     mask: Mask

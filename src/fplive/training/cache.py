@@ -13,6 +13,7 @@ import numpy as np
 from fplive import __version__
 from fplive.arrays import Grey
 from fplive.descriptors.banks import digest_of
+from fplive.descriptors.plugins import revisions
 from fplive.detector.features import Features
 from fplive.detector.pipeline import Pipeline
 from fplive.detector.stages import Measurement
@@ -57,6 +58,7 @@ class FeatureCache:
 
 def _name(origin: str, pipeline: Pipeline) -> str:
     key = f"{__version__} {origin} {pipeline!r} {digest_of(pipeline.filters())}"
+    key += revisions(pipeline.plugins)
     return hashlib.sha256(key.encode()).hexdigest()[:32]
 
 

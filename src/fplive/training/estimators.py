@@ -2,6 +2,7 @@
 
 import operator
 import os
+import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +15,8 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, column
 from fplive.arrays import Array, Floats
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.channel import Channel
-from fplive.descriptors.registry import DEFAULT_SPEC
+from fplive.descriptors.plugins import how_to_offer, package_of
+from fplive.descriptors.registry import DEFAULT_SPEC, Spec
 from fplive.detector.extraction import describe_all
 from fplive.detector.scorers.thresholds import Target
 from fplive.detector.store import number_in_name, save_checked
@@ -37,6 +39,7 @@ class LivenessClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     The parameters are the command's options, with the targets in percent. An image that cannot
     be judged is predicted not to be live. `bundle_.card` has the cross-validated error.
+    `descriptor` is a SPEC, or your own subclass of `Descriptor`.
 
     >>> prints = sorted(Path("train").rglob("*.png"))
     >>> live = [path.parent.name == "Live" for path in prints]
@@ -48,7 +51,7 @@ class LivenessClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        descriptor: str = DEFAULT_SPEC,
+        descriptor: Spec = DEFAULT_SPEC,
         *,
         whole_frame: bool = False,
         live_only: bool = False,
@@ -123,6 +126,10 @@ class LivenessClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         card = replace(self.bundle_.card, dataset=_number("dataset", dataset), sensor=str(sensor))
         card = replace(card, training_data=str(source or card.training_data))
         save_checked(replace(self.bundle_, card=card), Path(path))
+        for each in self.bundle_.model.pipeline.plugins:
+            if not package_of(type(each)):
+                advice = f"a bundle holds no code, so to open {path}, {how_to_offer(each.name)}"
+                warnings.warn(advice, stacklevel=2)
 
     def _target(self) -> Target:
         targets = self.target_ferrlive, self.target_ferrfake
@@ -154,7 +161,7 @@ class LivenessFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        descriptor: str = DEFAULT_SPEC,
+        descriptor: Spec = DEFAULT_SPEC,
         *,
         whole_frame: bool = False,
         filters: str | os.PathLike[str] | None = None,

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from fplive import __version__
 from fplive.descriptors.banks import digest_of
+from fplive.descriptors.plugins import revisions
 from fplive.detector.bundle import Bundle
 from fplive.detector.store import Store
 from fplive.errors import CannotJudgeError
@@ -40,8 +41,9 @@ class Job:
             self.seed,
             *more,
         )
-        banks = digest_of(self.recipe.pipeline().filters())
-        digest = hashlib.sha256(ascii((__version__, settings, banks)).encode())
+        pipeline = self.recipe.pipeline()
+        parts = digest_of(pipeline.filters()) + revisions(pipeline.plugins)
+        digest = hashlib.sha256(ascii((__version__, settings, parts)).encode())
         for item in items:
             digest.update(ascii((item.name, item.live)).encode())
             with suppress(CannotJudgeError, OSError):  # training names it, and leaves it out

@@ -8,6 +8,7 @@ from typing import Self, TypeVar
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.base import Descriptor
 from fplive.descriptors.channel import JOIN_FEATURES, JOIN_SCORES, Channel, require_one_channel
+from fplive.descriptors.registry import Spec, parts_of
 from fplive.descriptors.steered import CODES, MOST_SCALES, Steered
 from fplive.detector.bundle import Bundle
 from fplive.detector.features import TEXTURE, rows_name
@@ -64,11 +65,11 @@ class Recipe:
     target: Target = field(default_factory=Target)
 
     @classmethod
-    def parse(cls, spec: str, whole_frame: bool = False, banks: Banks | None = None) -> Self:
+    def parse(cls, spec: Spec, whole_frame: bool = False, banks: Banks | None = None) -> Self:
         banks = banks or Banks()
         heads = (
-            HeadRecipe(tuple(Term.parse(part, banks) for part in joined.split(JOIN_FEATURES)))
-            for joined in spec.split(JOIN_SCORES)
+            HeadRecipe(tuple(Term.parse(part, banks) for part in parts_of(joined, JOIN_FEATURES)))
+            for joined in parts_of(spec, JOIN_SCORES)
         )
         recipe = cls(tuple(heads), whole_frame, banks)
         recipe.pipeline().filters()  # a missing bank must stop the call before any image is read

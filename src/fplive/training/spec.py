@@ -10,8 +10,10 @@ from fplive.descriptors.own import OwnNetwork
 from fplive.descriptors.registry import (
     PRESETS,
     TRAINING_SETTINGS,
+    Spec,
     make_descriptor,
     setting_value,
+    split_settings,
     split_spec,
 )
 from fplive.detector.features import rows_name
@@ -40,9 +42,9 @@ class Term:
     weight: int  # percent of the usual variance that it has beside the descriptors it is joined to
 
     @classmethod
-    def parse(cls, spec: str, banks: Banks) -> "Term":
+    def parse(cls, spec: Spec, banks: Banks) -> "Term":
         kind, written = split_spec(spec)
-        settings = split_spec(f"{kind.name}:{UNSET}:{PRESETS[kind]}")[1] | written
+        settings = split_settings(f"{UNSET}:{PRESETS.get(kind, kind.preset)}") | written
         descriptor = make_descriptor(kind, settings, banks)
         if isinstance(descriptor, OwnNetwork) and not descriptor.gives_map:
             settings["halves"] = written.get("halves", "no")  # they take eight more runs
@@ -69,7 +71,7 @@ class Term:
     def __str__(self) -> str:
         """Without the settings that its name alone would give."""
         name = self.descriptor.name
-        usual = Term.parse(name, self.descriptor.banks)._settings()
+        usual = Term.parse(type(self.descriptor), self.descriptor.banks)._settings()
         return ":".join([name, *(each for each in self._settings() if each not in usual)])
 
     def _settings(self) -> list[str]:

@@ -166,7 +166,8 @@ def test_a_bundle_carries_the_network_to_every_form(tmp_path, saved, test_set, l
     saved(own_network((2, 96, 128, 3), VECTOR, last=True))
     network, models = tmp_path / "mine.onnx", ("--models", tmp_path)
     spec = "bsif:window=5:bits=6+onnx:turns=no:varied=no:casts=no"
-    liveness("train", test_set, *DRAWN, "--descriptor", spec, "--filters", network, *models)
+    run = liveness("train", test_set, *DRAWN, "--descriptor", spec, "--filters", network, *models)
+    assert "cross-validation flatters it" in run.stdout
     network.unlink()
     bundle = load_bundle(next(tmp_path.glob("*.fplive")))
     assert "from mine.onnx" in bundle.card.filters

@@ -105,7 +105,7 @@ def audit(
 def training_audit(trained: Trained, jobs: int | None) -> Audit:
     """Turns each training print before the model that had not seen it."""
     models = trained.models_by_item()
-    shifts = {sample.item: sample.shift for sample in trained.samples.usable}
+    shifts = {sample.item: sample.shift for sample in trained.judged.usable}
     return audit(list(models), lambda i, image: models[i].score(image, shifts[i]), TURNS, jobs)
 
 

@@ -18,6 +18,7 @@ from fplive.io.datasets import Item
 from fplive.metrics.bootstrap import Estimate
 from fplive.runtime.sampling import evenly_spaced
 from fplive.training.building import seen_in
+from fplive.training.held_out import flattery_notes
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Sampler, Samples
 from fplive.training.trainer import Trained, train
@@ -127,6 +128,7 @@ def run_trial(
     notes = [f"{item.name}: {error}" for item, error in samples.left_out + probes.left_out]
     notes += duplicate_notes(samples.digests) + duplicate_notes(probes.digests)
     notes += overlap_notes(seen_in(samples.digests), probes.digests)
+    notes += flattery_notes(samples.recipe)
     unseen = materials(items) if by_material else []
     tested = Scored.of(results) if test else None
     return Trial(

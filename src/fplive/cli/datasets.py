@@ -9,7 +9,7 @@ from fplive.io.lists import ImageList, scored_list
 from fplive.io.outputs import Output, check_apart
 from fplive.io.paths import PathsFrom
 
-DATA_ARGUMENTS = ("data", "test", "foreign", "fit_on")
+DATA_ARGUMENTS = ("data", "test", "foreign", "fit_on", "calibrate_on")
 
 
 def open_dataset(source: Path, options: Namespace, *outputs: Output | None) -> Dataset:

@@ -56,6 +56,12 @@ def configure(parser: Parser) -> None:
         metavar="DIR",
         help="where the bundle goes (default: %(default)s)",
     )
+    add(
+        "--calibrate-on",
+        type=Path,
+        metavar="DATA",
+        help="take the thresholds and the errors from prints that your network has not seen",
+    )
     add("--force", action="store_true", help="replace the dataset's bundle")
     add("--live-only", action="store_true", help="train from the live prints alone")
     add(
@@ -115,6 +121,8 @@ def _train_one(job: Job, options: Namespace) -> None:
 def _train_root(job: Job, options: Namespace) -> None:
     if options.dataset is not None or options.sensor:
         raise SetupError("--dataset and --sensor are for one sensor; --map numbers those of a root")
+    if options.calibrate_on:
+        raise SetupError("--calibrate-on is for one sensor; train each with --dataset N")
     root, store, waiting = open_root(options.data, options, "train"), Store.open(options.models), []
     # Sensors with fakes go first, so that those without can borrow from them.
     for sensor in sorted(root.sensors, key=lambda each: each.live_only):
@@ -143,14 +151,20 @@ def _train_root(job: Job, options: Namespace) -> None:
 
 def _trained(job: Job, data: Dataset, number: int, sensor: str, options: Namespace) -> Bundle:
     """Also tells the user how it went."""
-    trained = job.run(data.items, () if options.no_borrowing else other_sensors(options.models))
-    say(*(f"left out {item.name}: {error}" for item, error in trained.samples.left_out))
-    say(*duplicate_notes(trained.samples.digests))
+    apart = open_dataset(options.calibrate_on, options).items if options.calibrate_on else None
+    trained = job.run(
+        data.items, () if options.no_borrowing else other_sensors(options.models), apart
+    )
+    for samples in trained.all_samples:
+        say(*(f"left out {item.name}: {error}" for item, error in samples.left_out))
+        say(*duplicate_notes(samples.digests))
     held_out = Scored.of(trained.out_of_fold())
     lines = training_lines(trained, held_out, held_out.estimates())
     if not held_out.live.all():
         lines += audit_lines(training_audit(trained, options.jobs))
-    elif (fakes := [item for item in data.items if not item.live]) and not job.user_specific:
+    elif (
+        fakes := [item for item in apart or data.items if not item.live]
+    ) and not job.user_specific:
         results = ordered_map(trained.model.score, [item.image for item in fakes], options.jobs)
         lines.append(fake_check_line(Scored.of(zip(fakes, results, strict=True))))
     show(lines)

@@ -26,11 +26,12 @@ def training_lines(
         f"{kind} {rate.value:.1f}% ({rate})" for kind, rate in held_out.refusals().items()
     )
     hinged = [head for head in trained.model.classifier.heads if not head.least_squares]
+    how = "On the held-out data," if trained.calibration else "Cross-validated"
     lines = [
         f"Recipe {trained.recipe}{''.join(f', C = {head.c_choices[0]:g}' for head in hinged)}.",
         f"The ridges lie {trained.recipe.ridge_period:.1f} pixels apart, so every size is scaled "
         f"by {trained.recipe.sensor_scale:g}.",
-        f"Cross-validated in {len(trained.fold_models)} folds, in percent with 95% intervals:",
+        f"{how} in {len(trained.fold_models)} folds, in percent with 95% intervals:",
         *table(
             (label, str(figures[key]), figures[key].counts_text()) for key, label in names.items()
         ),

@@ -45,7 +45,7 @@ def build_bundle(trained: Trained, dataset: int, sensor: str, source: str) -> Bu
         ridge_period=round(trained.recipe.ridge_period or 0, 2),
         glass=glass_level([sample.item for sample in usable]),
         notes=trained.notes,
-        seen=seen_in(trained.samples.digests),
+        seen=seen_in([pair for each in trained.all_samples for pair in each.digests]),
     )
     return Bundle(card, trained.model)
 

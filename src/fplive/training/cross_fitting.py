@@ -41,7 +41,7 @@ def train_scorers(
     `known` keeps the fits that other recipes on the same prints can use too.
     """
     known = {} if known is None else known
-    sets = [*(~held for held in examples.held_out), np.ones(len(examples.live), bool)]
+    sets = _sets(examples)
     done: list[CrossFit] = []
     for scorer in progress(scorers, len(scorers), "fitting"):
         key = pickle.dumps(scorer)
@@ -49,6 +49,20 @@ def train_scorers(
         if not scorer.reads_heads:
             known[key] = done[-1]
     return [_calibrated(done, index, examples, chosen) for index, chosen in enumerate(sets)]
+
+
+def recalibrated(scorers: Sequence[Scorer], examples: Examples) -> list[tuple[Scorer, ...]]:
+    """Those that read the heads take their thresholds from prints that none was fitted to.
+
+    As `train_scorers`: without each fold of these prints in turn, and lastly from all of them.
+    """
+    sets = _sets(examples)
+    done = [CrossFit([scorer] * len(sets)) for scorer in scorers]
+    return [_calibrated(done, 0, examples, chosen, heads_only=True) for chosen in sets]
+
+
+def _sets(examples: Examples) -> list[Mask]:
+    return [*(~held for held in examples.held_out), np.ones(len(examples.live), bool)]
 
 
 def _cross_fit(
@@ -61,14 +75,22 @@ def _cross_fit(
 
 
 def _calibrated(
-    done: Sequence[CrossFit], index: int, examples: Examples, chosen: Mask
+    done: Sequence[CrossFit],
+    index: int,
+    examples: Examples,
+    chosen: Mask,
+    *,
+    heads_only: bool = False,
 ) -> tuple[Scorer, ...]:
     """The first comes last, so that its threshold can allow for what the others reject."""
     own, scorers = examples.subset(chosen), []
     rejected = np.zeros(len(own.live), bool)
     for each in reversed(done):
         held_out = HeldOut(own, partial(each.measures, examples, chosen), rejected)
-        scorers.append(scorer := each.fits[index].calibrated(held_out))
+        scorer = each.fits[index]
+        if scorer.reads_heads or not heads_only:
+            scorer = scorer.calibrated(held_out)
+        scorers.append(scorer)
         if isinstance(scorer, AttackScorer):
             rejected = rejected | [scorer.margin(row) < 0 for row in held_out.measures()]
     return tuple(reversed(scorers))

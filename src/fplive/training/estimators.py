@@ -21,7 +21,7 @@ from fplive.detector.extraction import describe_all
 from fplive.detector.scorers.thresholds import Target
 from fplive.detector.store import number_in_name, save_checked
 from fplive.errors import CannotJudgeError
-from fplive.io.datasets import labelled_items
+from fplive.io.datasets import Item, labelled_items
 from fplive.io.images import Source, queued_each, require_many, snapshot
 from fplive.limits import DECISION_POINT, MAX_NUMBER
 from fplive.runtime.parallel import ordered_map
@@ -77,23 +77,23 @@ class LivenessClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X: Iterable[Source],  # noqa: N803
         y: Iterable[object] | None = None,
         groups: Iterable[object] | None = None,
+        calibrate_on: tuple[Any, ...] | None = None,
     ) -> Self:
         """`groups` names each image's person or finger; by default, its file's LivDet name does.
 
-        A live-only classifier needs no `y`.
+        A live-only classifier needs no `y`. `calibrate_on` is a held-out `(X, y[, groups])`.
         """
-        given = _images(X)
-        require_many(given)
-        images = list(map(snapshot, given))  # paths as they were written, for their LivDet names
-        labels = _checked_labels([True] * len(images) if y is None and self.live_only else y)
-        items = labelled_items(images, labels.astype(bool), groups)
+        if not isinstance(calibrate_on, tuple | None):
+            raise ValueError("calibrate_on is a tuple: (X, y) or (X, y, groups)")
+        items, labels = self._labelled(X, y, groups)
+        held_out = None if calibrate_on is None else self._labelled(*calibrate_on)[0]
         # A search hands over NumPy's scalars, which a bundle's JSON cannot hold.
         kind = LiveOnlyRecipe if self.live_only else Recipe
         recipe = kind.parse(self.descriptor, bool(self.whole_frame), _banks(self.filters))
         recipe = replace(recipe, target=self._target())
         recipe.require_enough(items, "were given")
         job = Job(recipe, self._seed(), _jobs(self.n_jobs))
-        trained = job.run(items, other_sensors() if self.borrow else ())
+        trained = job.run(items, other_sensors() if self.borrow else (), held_out)
         self.bundle_ = build_bundle(trained, 1, UNNAMED_SENSOR, "the caller's images")
         self.classes_ = np.array([0, 1], labels.dtype)
         return self
@@ -130,6 +130,18 @@ class LivenessClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if not package_of(type(each)):
                 advice = f"a bundle holds no code, so to open {path}, {how_to_offer(each.name)}"
                 warnings.warn(advice, stacklevel=2)
+
+    def _labelled(
+        self,
+        sources: Iterable[Source],
+        y: Iterable[object] | None = None,
+        groups: Iterable[object] | None = None,
+    ) -> tuple[list[Item], Array]:
+        given = _images(sources)
+        require_many(given)
+        images = list(map(snapshot, given))  # paths as they were written, for their LivDet names
+        labels = _checked_labels([True] * len(images) if y is None and self.live_only else y)
+        return labelled_items(images, labels.astype(bool), groups), labels
 
     def _target(self) -> Target:
         targets = self.target_ferrlive, self.target_ferrfake

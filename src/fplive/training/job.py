@@ -14,9 +14,10 @@ from fplive.detector.store import Store
 from fplive.errors import CannotJudgeError
 from fplive.io.datasets import Item
 from fplive.io.sources import read_path
+from fplive.training.held_out import require_apart
 from fplive.training.live_only import LiveOnlyRecipe
 from fplive.training.recipe import Recipe
-from fplive.training.samples import Sampler
+from fplive.training.samples import Sampler, Samples
 from fplive.training.shift import shift_samples
 from fplive.training.trainer import Trained, train
 
@@ -50,12 +51,24 @@ class Job:
                 digest.update(read_path(item.path))
         return digest.hexdigest()[:16]
 
-    def run(self, items: Sequence[Item], others: Sequence[Bundle] = ()) -> Trained:
+    def run(
+        self,
+        items: Sequence[Item],
+        others: Sequence[Bundle] = (),
+        held_out: Sequence[Item] | None = None,
+    ) -> Trained:
         """A live-only recipe passes over any fakes, and borrows from `others`."""
-        samples = Sampler(self.recipe, self.seed, self.jobs).read(self.recipe.learns_from(items))
-        if self.user_specific:
-            samples = shift_samples(samples)
-        return train(samples, self.seed, self.jobs, others)
+        if held_out is not None:
+            self.recipe.require_enough(held_out, "are held out")
+            require_apart(items, held_out, self.jobs)
+        samples = self._read(self.recipe, items, augment=True)
+        calibration = self._read(samples.recipe, held_out, augment=False) if held_out else None
+        return train(samples, self.seed, self.jobs, others, calibration)
+
+    def _read(self, recipe: Recipe, items: Sequence[Item], *, augment: bool) -> Samples:
+        sampler = Sampler(recipe, self.seed, self.jobs)
+        samples = sampler.read(recipe.learns_from(items), augment=augment)
+        return shift_samples(samples) if self.user_specific else samples
 
 
 def other_sensors(models: Path | None = None) -> list[Bundle]:

@@ -13,8 +13,9 @@ from fplive.detector.scorers.examples import Examples
 from fplive.errors import Cause
 from fplive.io.datasets import Item
 from fplive.runtime.blas import single_threaded_blas
-from fplive.training.cross_fitting import train_scorers
+from fplive.training.cross_fitting import recalibrated, train_scorers
 from fplive.training.folds import Folds, folds_of
+from fplive.training.held_out import calibration_note, flattery_notes
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Samples, labels
 from fplive.training.transfer import step_to_fakes
@@ -32,9 +33,19 @@ class Trained:
     model: Model
     seed: int
     samples: Samples
-    folds: Folds
+    folds: Folds  # of `judged`
     fold_models: list[Model]  # each trained, calibrated and guarded without its fold
     notes: list[str]  # for the user and the card
+    calibration: Samples | None = None  # held out; then the fold models differ only in thresholds
+
+    @property
+    def judged(self) -> Samples:
+        """The prints that give the thresholds and the errors."""
+        return self.calibration or self.samples
+
+    @property
+    def all_samples(self) -> list[Samples]:
+        return [self.samples, *([self.calibration] if self.calibration else [])]
 
     @property
     def recipe(self) -> Recipe:
@@ -42,7 +53,7 @@ class Trained:
 
     def models_by_item(self) -> dict[Item, Model]:
         """For each usable image, the model that had not seen its group."""
-        folds = zip(self.samples.usable, self.folds.index, strict=True)
+        folds = zip(self.judged.usable, self.folds.index, strict=True)
         return {sample.item: self.fold_models[fold] for sample, fold in folds}
 
     def out_of_fold(self) -> list[tuple[Item, Result]]:
@@ -51,32 +62,54 @@ class Trained:
         An image in which no finger was found is a failure, as it will be in a competition.
         """
         models = self.models_by_item()
-        results = [(s.item, models[s.item].decide(s.features)) for s in self.samples.usable]
-        lost = (pair for pair in self.samples.left_out if pair[1].cause is Cause.NO_FINGER)
+        results = [(s.item, models[s.item].decide(s.features)) for s in self.judged.usable]
+        lost = (pair for pair in self.judged.left_out if pair[1].cause is Cause.NO_FINGER)
         return results + [(item, Result.refused(error)) for item, error in lost]
 
 
 def train(
-    samples: Samples, seed: int = 0, jobs: int | None = None, others: Sequence[Bundle] = ()
+    samples: Samples,
+    seed: int = 0,
+    jobs: int | None = None,
+    others: Sequence[Bundle] = (),
+    calibration: Samples | None = None,
 ) -> Trained:
     """A recipe that has no real fakes takes what it can from `others`."""
     usable = samples.usable
     recipe = samples.recipe.with_transfer(others, {sample.digest for sample in usable})
-    different = {(sample.digest, sample.item.live): sample.item for sample in usable}
-    recipe.require_enough(list(different.values()), "are usable and different")
+    _require_enough(samples, "are usable and different")
+    if calibration:
+        _require_enough(calibration, "of the held-out ones are usable and different")
     folds = folds_of([sample.item for sample in usable], seed)
     prints = [sample.versions for sample in usable]
     if sum(a.size for each in prints for f in each.values() for a in f.values()) > LARGE_SET:
         jobs = min(jobs or MOST_FITS_AT_ONCE, MOST_FITS_AT_ONCE)
-    groups = np.array([sample.item.group or sample.digest for sample in usable])
-    examples = Examples(prints, labels(usable), groups, folds.index, jobs)
+    examples = _examples(samples, folds, jobs)
     same_prints = tuple(samples.digests), folds.index.tobytes(), samples.pipeline.preparations
     with single_threaded_blas()():
         *by_fold, scorers = train_scorers(
             recipe.scorers(), examples, samples.shared.setdefault(same_prints, {})
         )
+        if calibration:
+            folds = folds_of([sample.item for sample in calibration.usable], seed)
+            *by_fold, scorers = recalibrated(scorers, _examples(calibration, folds, jobs))
         embedding = Embedding.learn(examples.textures()[0])
     model = Model(samples.pipeline, scorers, embedding, step_to_fakes(usable, recipe.texture))
     notes = [SHARED_SUBJECTS] if folds.shares_subjects else []
+    notes += (
+        [calibration_note(labels(calibration.usable))] if calibration else flattery_notes(recipe)
+    )
     notes += [*recipe.review(model, examples), *(note for each in scorers for note in each.notes)]
-    return Trained(model, seed, samples, folds, [Model(model.pipeline, e) for e in by_fold], notes)
+    fold_models = [Model(model.pipeline, each) for each in by_fold]
+    return Trained(model, seed, samples, folds, fold_models, notes, calibration)
+
+
+def _require_enough(samples: Samples, state: str) -> None:
+    different = {(sample.digest, sample.item.live): sample.item for sample in samples.usable}
+    samples.recipe.require_enough(list(different.values()), state)
+
+
+def _examples(samples: Samples, folds: Folds, jobs: int | None) -> Examples:
+    usable = samples.usable
+    groups = np.array([sample.item.group or sample.digest for sample in usable])
+    return Examples([each.versions for each in usable], labels(usable), groups, folds.index, jobs)

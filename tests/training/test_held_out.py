@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import onnx
 import pytest
-from helpers import DRAWN, liveness, refusal
+from helpers import DRAWN, liveness, refusal, write_list
 from random_networks import own_network
 
 from fplive import LivenessClassifier, SetupError
@@ -52,7 +52,7 @@ def test_held_out_data_that_overlaps_or_is_too_little_is_refused(tmp_path, test_
         models = "--models", tmp_path / "models"
         return refusal("train", test_set, *options, "--calibrate-on", held_out, *models)
 
-    assert "people or fingers in the training data" in line(test_set, *DRAWN)
+    assert "16 held-out images are also in the training data" in line(test_set, *DRAWN)
     copy = shutil.copytree(apart, tmp_path / "copy")
     shutil.copy(live, copy / "Live" / "31_3.png")
     assert "also in the training data, such as Live/31_3.png" in line(copy, *DRAWN)
@@ -63,6 +63,18 @@ def test_held_out_data_that_overlaps_or_is_too_little_is_refused(tmp_path, test_
     assert not list(tmp_path.rglob("*.fplive"))
 
 
+def test_a_subject_on_both_sides_is_refused_before_any_image_is_read(tmp_path):
+    def manifest(name, subjects):
+        rows = [f"{name}{s}{k}.png,{k},{s}" for s in subjects for k in ("live", "fake")]
+        for row in rows:
+            (tmp_path / row.partition(",")[0]).touch()
+        return write_list(tmp_path / f"{name}.csv", ["path,label,subject", *rows])
+
+    own, others = manifest("own", "abcde"), manifest("others", "efghi")
+    line = refusal("train", own, *DRAWN, "--calibrate-on", others, "--models", tmp_path)
+    assert "2 held-out images are of subjects in the training data" in line
+
+
 def test_python_takes_held_out_prints(test_set, apart):
     own, others = (
         ([item.path for item in items], [item.live for item in items])
@@ -70,5 +82,8 @@ def test_python_takes_held_out_prints(test_set, apart):
     )
     with pytest.raises(SetupError, match="in the training data"):
         LivenessClassifier("lbp").fit(*own, calibrate_on=own)
-    card = LivenessClassifier("lbp").fit(*own, calibrate_on=others).bundle_.card
+    names = [1, 2, 3, 4] * 4, [4, 5, 6] * 4
+    classifier = LivenessClassifier("lbp").fit(*own, names[0], (*others, names[1]))
+    card = classifier.bundle_.card
+    assert any("1 held-out fingers have the names" in note for note in card.notes)
     assert any("held-out data: 6 live and 6 fake" in note for note in card.notes)

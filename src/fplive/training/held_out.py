@@ -6,13 +6,13 @@ No fold is new to such a network, so its cross-validated margins are too wide.
 from collections.abc import Sequence
 from contextlib import suppress
 
-from fplive.arrays import Mask
 from fplive.descriptors.own import OwnNetwork
 from fplive.errors import CannotJudgeError, SetupError
 from fplive.io.datasets import Item
 from fplive.io.images import load_grey, pixel_digest
 from fplive.runtime.parallel import ordered_map
 from fplive.training.recipe import Recipe
+from fplive.training.samples import Samples, labels
 
 FLATTERED = (
     "If the network learnt from these prints, cross-validation flatters it and the threshold is "
@@ -25,20 +25,29 @@ def flattery_notes(recipe: Recipe) -> list[str]:
     return [FLATTERED] if own else []
 
 
-def calibration_note(live: Mask) -> str:
-    return (
+def calibration_notes(training: Samples, held_out: Samples) -> list[str]:
+    """Fingers' numbers often start again in each folder, so shared ones prove no overlap."""
+    live = labels(held_out.usable)
+    own, others = ({s.item.finger for s in each.usable} - {None} for each in (training, held_out))
+    notes = [
         f"Calibrated on held-out data: {live.sum()} live and {(~live).sum()} fake images give the "
         "classifier's thresholds and these errors. They hold if no network learnt from those."
-    )
+    ]
+    if shared := len(own & others):
+        notes.append(
+            f"{shared} held-out fingers have the names of training fingers. If they are the same "
+            "fingers, the errors are optimistic: hold out others."
+        )
+    return notes
 
 
 def require_apart(training: Sequence[Item], held_out: Sequence[Item], jobs: int | None) -> None:
-    """By name first, which needs no image; then by pixels, which finds a renamed copy."""
-    groups = {item.group for item in training} - {None}
-    if shared := [item for item in held_out if item.group in groups]:
+    """By subject first, which needs no image; then by pixels, which finds a renamed copy."""
+    subjects = {item.subject for item in training} - {None}
+    if shared := [item for item in held_out if item.subject in subjects]:
         raise SetupError(
-            f"{len(shared)} held-out images are of people or fingers in the training data, such "
-            f"as {shared[0].name} ({shared[0].group}); hold out others, or if only the names are "
+            f"{len(shared)} held-out images are of subjects in the training data, such "
+            f"as {shared[0].name} ({shared[0].subject}); hold out others, or if only the names are "
             "the same, give them other subjects in a manifest"
         )
     known = set(ordered_map(_digest, training, jobs)) - {None}

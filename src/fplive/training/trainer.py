@@ -15,7 +15,7 @@ from fplive.io.datasets import Item
 from fplive.runtime.blas import single_threaded_blas
 from fplive.training.cross_fitting import recalibrated, train_scorers
 from fplive.training.folds import Folds, folds_of
-from fplive.training.held_out import calibration_note, flattery_notes
+from fplive.training.held_out import calibration_notes, flattery_notes
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Samples, labels
 from fplive.training.transfer import step_to_fakes
@@ -96,9 +96,7 @@ def train(
         embedding = Embedding.learn(examples.textures()[0])
     model = Model(samples.pipeline, scorers, embedding, step_to_fakes(usable, recipe.texture))
     notes = [SHARED_SUBJECTS] if folds.shares_subjects else []
-    notes += (
-        [calibration_note(labels(calibration.usable))] if calibration else flattery_notes(recipe)
-    )
+    notes += calibration_notes(samples, calibration) if calibration else flattery_notes(recipe)
     notes += [*recipe.review(model, examples), *(note for each in scorers for note in each.notes)]
     fold_models = [Model(model.pipeline, each) for each in by_fold]
     return Trained(model, seed, samples, folds, fold_models, notes, calibration)

@@ -103,13 +103,15 @@ def test_plain_greys_do_not_show_the_glass(described):
     np.testing.assert_array_equal(described(model, spec, dirty), described(model, spec, image))
 
 
-def test_values_that_are_not_finite_for_one_print_give_it_no_score(described):
-    # The trial's picture has no value below zero, and a standardised finger has.
+def test_a_network_for_plain_greys_never_gives_features_that_are_not_finite(saved):
     model = own_network()
     model.graph.node[0].CopyFrom(onnx.helper.make_node("Sqrt", ["x0"], ["x1"]))
     model.graph.node[-1].op_type = "Abs"
+    with pytest.raises(SetupError, match="write onnx:standard=no"):
+        Recipe.parse("onnx", banks=saved(model))
+    banks = Recipe.parse("onnx:standard=no", banks=saved(model)).banks
     with pytest.raises(CannotJudgeError, match="finite"):
-        described(model)
+        parse_descriptor("onnx", banks).describe(find_finger(synthetic_print(1, 1, True)))
 
 
 def with_two_inputs():

@@ -1,12 +1,13 @@
 """Any image network of the user's own, from an ONNX file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
 import numpy as np
 
 from fplive.arrays import Array, Floats, Mask
+from fplive.descriptors.banks import Banks
 from fplive.descriptors.base import Descriptor
 from fplive.descriptors.networks.picture import WHITE, Picture
 from fplive.descriptors.networks.pooling import PooledNetwork
@@ -15,10 +16,10 @@ from fplive.descriptors.networks.weights import credit_in
 from fplive.descriptors.own.inspection import read_network
 from fplive.descriptors.own.layout import Layout
 from fplive.descriptors.own.windows import Size, Window, windows_of
-from fplive.errors import CannotJudgeError, Cause
+from fplive.errors import CannotJudgeError, Cause, SetupError
 from fplive.ridges.region import Region
 
-GRAPH, LAYOUT, NOTICE = "onnx", "onnx-layout", "onnx-notice"  # their names in a bundle
+BANKS = GRAPH, LAYOUT, NOTICE = "onnx", "onnx-layout", "onnx-notice"  # their names in a bundle
 COVERED = 0.5  # the share of a place that must lie on the finger
 
 
@@ -33,8 +34,7 @@ class OwnNetwork(PooledNetwork):
 
     @property
     def filters(self) -> dict[str, Array]:
-        place = self.banks.network_file
-        return self.banks.together((GRAPH, LAYOUT, NOTICE), lambda: read_network(place))
+        return self.banks.together(BANKS, self._read)
 
     @property
     def credit(self) -> str:
@@ -87,6 +87,19 @@ class OwnNetwork(PooledNetwork):
         """A vector has no places to pool, so the network runs again for each wedge."""
         kind = PooledNetwork if self.gives_map else Descriptor
         return kind.describe_wedges(self, region, width)
+
+    def _read(self) -> tuple[Array, ...]:
+        """Also rehearses it as its bundle will, on the greys that these settings give."""
+        place = self.banks.network_file
+        arrays = read_network(place)
+        try:
+            replace(self, banks=Banks.stored(dict(zip(BANKS, arrays, strict=True)))).rehearse()
+        except CannotJudgeError as error:
+            raise SetupError(
+                f"{place} fails on a small drawn print: {error.detail}; export it at a fixed "
+                "size, and if it expects greys from 0 to 1, write onnx:standard=no"
+            ) from error
+        return arrays
 
     def _maps(self, windows: list[Window]) -> list[Array]:
         """A network that passed its trial may still fail on one print, which then gets no score."""

@@ -14,6 +14,11 @@ from fplive.cli.commands import FROZEN_COMMANDS
 name = os.environ.get("FPLIVE_NAME", "LIVENESS_XYZ")
 models = Path(os.environ.get("FPLIVE_MODELS", root / "models"))
 has_network = bool(os.environ.get("FPLIVE_NETWORKS"))
+plugins = Path(os.environ.get("FPLIVE_PLUGINS", root / "build" / "no-plugins"))
+plugin_files = [path.relative_to(plugins) for path in plugins.rglob("*") if path.is_file()]
+plugin_modules = [
+    ".".join(path.with_suffix("").parts).removesuffix(".__init__") for path in plugin_files if path.suffix == ".py"
+]
 
 NOT_FOR_SCORING = [
     *("scipy", "sklearn", "skimage", "matplotlib", "jinja2", "dask", "distributed", "psutil"),
@@ -30,12 +35,13 @@ resnet = root / "src" / "fplive" / "descriptors" / "resnet" / "weightless.onnx"
 
 analysis = Analysis(
     [str(root / "liveness.py")],
-    pathex=[str(root / "src")],
+    pathex=[str(root / "src"), str(plugins)],
     datas=[
         *((str(path), "fplive/models") for path in models.glob("[!.]*.fplive")),
         (str(resnet), "fplive/descriptors/resnet"),
+        *((str(plugins / path), str(path.parent)) for path in plugin_files if path.suffix != ".py"),
     ],
-    hiddenimports=[*IMPORTED_FROM_C, *RUNTIME, *(f"fplive.cli.{each}" for each in ("score", *FROZEN_COMMANDS))],
+    hiddenimports=[*IMPORTED_FROM_C, *RUNTIME, *plugin_modules, *(f"fplive.cli.{each}" for each in ("score", *FROZEN_COMMANDS))],
     excludes=NOT_FOR_SCORING,
 )
 binaries = [entry for entry in analysis.binaries if not any(each in entry[0] for each in UNUSED_LIBRARIES)]
@@ -43,7 +49,7 @@ datas = [entry for entry in analysis.datas if not entry[0].endswith((".xml", ".p
 
 licences = Path(DISTPATH, f"{name}-licences.txt")
 sources = [source for _, source, _ in [*analysis.pure, *binaries, *datas]]
-licences.write_text(notices(root / "LICENSE", sources), encoding="utf-8")
+licences.write_text(notices(root / "LICENSE", sources, plugins), encoding="utf-8")
 datas.append(("fplive/LICENCES.txt", str(licences), "DATA"))
 
 program = EXE(PYZ(analysis.pure), analysis.scripts, binaries, datas, name=name, console=True, upx=False)

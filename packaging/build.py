@@ -12,6 +12,7 @@ from pathlib import Path
 import conda
 import conformance
 import linux
+import plugins
 import wine
 
 from fplive.detector.store import Store
@@ -77,6 +78,8 @@ def freeze(name: str, store: Store, work: Path, under_wine: bool) -> None:
         path(ROOT / "build.spec"),
     ]
     variables = {"FPLIVE_NAME": name, "FPLIVE_MODELS": path(store.folder)}
+    plugins.gather(store.bundles.values(), work / "plugins")
+    variables["FPLIVE_PLUGINS"] = path(work / "plugins")
     has_network = any(bundle.model.pipeline.networks for bundle in store.bundles.values())
     variables["FPLIVE_NETWORKS"] = "yes" if has_network else ""
     target = wine if under_wine else linux if linux.is_available() else None

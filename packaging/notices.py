@@ -22,12 +22,13 @@ RULE = "=" * 79
 Notice = tuple[str, list[Path]]
 
 
-def notices(own_licence: Path, packed_files: Iterable[str]) -> str:
+def notices(own_licence: Path, packed_files: Iterable[str], plugins: Path) -> str:
     packed = {_key(path) for path in packed_files}
     found = [
         ("fplive", [own_licence]),
         _python(),
         *_wheels(packed),
+        *((path.parent.stem, [path]) for path in sorted(plugins.glob("*.dist-info/LICENSE"))),
         *_conda(packed),
         *_debian(packed),
     ]

@@ -10,6 +10,7 @@ import numpy as np
 import psutil
 import pytest
 import scipy.io
+from example_plugin import install
 from helpers import BIOMETRIKA, ROOT, degrees, liveness, needs_shared, score, write_list
 from PIL import Image
 
@@ -22,9 +23,9 @@ sys.path.append(str(ROOT / "packaging"))
 wine, conformance = map(importlib.import_module, ("wine", "conformance"))
 
 
-def build(*options):
+def build(*options, env=None):
     command = [sys.executable, ROOT / "packaging" / "build.py", "--xyz", "042", *options]
-    return subprocess.run(command, capture_output=True, text=True)
+    return subprocess.run(command, capture_output=True, text=True, env=env)
 
 
 @pytest.fixture(scope="module")
@@ -185,12 +186,18 @@ def test_a_participants_bundles_replace_the_shipped_one(tmp_path, test_set, with
     own = shutil.copytree(with_networks, tmp_path / "own")
     options = "--dataset", 3, "--user-specific", "--sensor", "Mine"
     liveness("train", test_set, *options, "--models", own)
-    run = build("--native", "--models", own, "--dist", tmp_path)
+    env, options = install(tmp_path / "site"), ("--dataset", 4, "--descriptor", "gradients")
+    liveness("train", test_set, *options, "--sensor", "Plugged", "--models", own, env=env)
+    run = build("--native", "--models", own, "--dist", tmp_path, env=env)
+    shutil.rmtree(tmp_path / "site")
     assert run.returncode == 0, run.stderr
     assert "Packed dataset 2, Mine" in run.stdout
     assert "research" not in run.stdout
     assert "glibc 2.27 or later, which Ubuntu 18.04 has" in run.stdout
     listing = subprocess.check_output([tmp_path / "LIVENESS_042", "models"], text=True)
     assert (listing.count("Mine"), listing.count("Biometrika")) == (2, 0)
+    assert "recipe: gradients" in listing
+    assert "fplive-gradients==1.0" in build("--models", own, "--dist", tmp_path).stderr
+    (own / "dataset-4.fplive").unlink()
     shutil.copy(own / "dataset-2.fplive", own / "copy.fplive")
     assert "both for dataset 2" in build("--models", own, "--dist", tmp_path).stderr

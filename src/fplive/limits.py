@@ -13,6 +13,7 @@ MAX_LINE_LENGTH = 4096  # characters in a line of a list or a CSV
 ENCODING_BYTES = 8 * MEBIBYTE  # of a list or a CSV, from which its encoding is told
 MAX_ARCHIVE_BYTES = 256 * MEBIBYTE  # a bundle or an enrolment, packed or unpacked
 WSQ_SECONDS = 20
+ENTRY_START_SECONDS, ENTRY_LINE_SECONDS = 60, 2  # for one run of `evaluate --command`
 TEMPLATE_MEMORY_BYTES = 16 * MEBIBYTE  # more templates go to a temporary file
 STREAM_TEMPLATE_BYTES = 1024 * MEBIBYTE  # then a stream of pairs forgets them all
 MAX_NUMBER = 2**31 - 1  # a dataset's, a seed, or any other whole number that a user gives

@@ -23,6 +23,7 @@ from fplive.analysis.changes import TURNS
 from fplive.analysis.entries import Exam
 from fplive.analysis.evaluation import Evaluation
 from fplive.analysis.explanation import explain_print
+from fplive.analysis.judges import ModelJudge
 from fplive.analysis.scored import Scored
 from fplive.detector.result import Result
 from fplive.detector.store import Store
@@ -170,7 +171,8 @@ def test_the_audit_finds_a_planted_shortcut_and_no_other(tmp_path, planted):
     def upright_only(_, image):
         return Result(90.0 if image.shape[0] > image.shape[1] else 10.0)
 
-    found = audit(read_dataset(tmp_path).items, upright_only, TURNS, None)
+    known = [(item, Result(90.0)) for item in read_dataset(tmp_path).items]
+    found = audit(known, ModelJudge(upright_only, None), TURNS, None)
     assert {name for name, error in found.shortcuts.items() if error < 20} == {planted}
     assert [effect.decisions_changed for effect in found.effects.values()] == [0, 100, 0]
     assert "Whoever holds a fake chooses its angle" in audit_findings(found)[2]

@@ -243,4 +243,4 @@ def test_the_docstrings_example(tmp_path, monkeypatch, models, test_set):
     shutil.copytree(models, tmp_path / "my-models")
     shutil.copytree(test_set, tmp_path / "test")
     monkeypatch.chdir(tmp_path)
-    assert tuple(doctest.testmod(evaluation)) == (0, 4)
+    assert tuple(doctest.testmod(evaluation)) == (0, 5)

@@ -12,6 +12,7 @@ from fplive.analysis.averages import average_strict_ace
 from fplive.analysis.changes import TURNS
 from fplive.analysis.comparison import Method, Trial
 from fplive.analysis.evaluation import Evaluation
+from fplive.analysis.judges import ModelJudge
 from fplive.analysis.ranking import Ranking, Standing
 from fplive.analysis.scored import Scored
 from fplive.analysis.sensors import Overview, SensorResult
@@ -73,7 +74,9 @@ def passing_findings(change, before, after):
         return Result(90.0 if int(item.name) in (after if image.any() else before) else 10.0)
 
     changes = dict.fromkeys(TURNS, np.copy) | {change: lambda image: image + 1}
-    return [f for f in audit_findings(audit(items, scorer, changes, 1)) if "fakes pass" in f]
+    known = [(item, scorer(item, item.image)) for item in items]
+    found = audit(known, ModelJudge(scorer, 1), changes, 1)
+    return [f for f in audit_findings(found) if "fakes pass" in f]
 
 
 def test_a_change_that_lets_fakes_in_is_given_with_its_baseline():

@@ -1,6 +1,6 @@
 """The shortcut audit: could a model do well here without judging the finger? Does this one?"""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from math import comb
@@ -18,6 +18,8 @@ from fplive.analysis.changes import (
     in_greys_of,
     non_fingerprints,
 )
+from fplive.analysis.composites import GENUINE_CONTROLS, composite_claims, half_fakes
+from fplive.analysis.judges import Judge, ModelJudge, Scene, result_of
 from fplive.arrays import Floats, Grey, Mask
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.bsif import Bsif
@@ -36,13 +38,13 @@ from fplive.training.folds import make_folds
 from fplive.training.trainer import Trained
 
 MOST_PER_CLASS = 200
+MOST_IN_TRAINING = 100  # likewise
 MIN_GLASS_PIXELS = 1000
 SENSOR_EXAMPLES = 50
 SHORTCUT_C = 10.0
 SIGNIFICANCE = 0.05
 BACKGROUND, PLACEMENT = "background", "position and size"
-
-Scorer = Callable[[Item, Grey], Result]
+NON_FINGERPRINTS, HALF_FAKES = "non-fingerprints", "half fakes"
 
 
 @dataclass(frozen=True)
@@ -51,94 +53,136 @@ class Effect:
 
     decisions_changed: float
     fakes_accepted: float
+    live_not_accepted: float
     refused: float
     more_fakes_pass: bool  # than unchanged, by more than chance
 
 
 @dataclass(frozen=True)
+class Passage:
+    """Of one kind of composite through the integrated score."""
+
+    pairs: int
+    accepted: float  # percent
+    should_pass: bool
+
+
+@dataclass(frozen=True)
 class Audit:
+    """A kind of scene on which the judge's run failed is left out."""
+
     images: int
     shortcuts: dict[str, float]  # the cross-validated ACE of a classifier that sees only this
     fakes_accepted: float  # before any change
+    live_not_accepted: float  # likewise
     refused: float  # likewise
     effects: dict[str, Effect]
     intruders: dict[str, float] = field(default_factory=dict)  # percent accepted
+    composites: dict[str, Passage] = field(default_factory=dict)
 
 
 def audit(
-    items: Sequence[Item], scorer: Scorer, changes: Mapping[str, Change], jobs: int | None
+    known: Sequence[tuple[Item, Result]],
+    judge: Judge,
+    changes: Mapping[str, Change],
+    jobs: int | None,
 ) -> Audit:
-    """`items` must be readable. Large sets are audited on an even sample."""
-    chosen = [
-        item
-        for live in (True, False)
-        for item in evenly_spaced([item for item in items if item.live == live], MOST_PER_CLASS)
-    ]
-    work = partial(_examine, scorer, changes, Bsif(Banks(), bits=10))
-    examined = list(progress(ordered_map(work, chosen, jobs), len(chosen), "auditing"))
-    live = np.array([item.live for item in chosen], bool)
-    shape = len(chosen), 1 + len(changes)
-    accepted = np.array([[r.accepted for r in results] for _, results in examined], bool).reshape(
-        shape
-    )
-    refused = np.array(
-        [[r.score is None for r in results] for _, results in examined], bool
-    ).reshape(shape)
-    effects = {
-        name: Effect(
-            percent(accepted[:, n] != accepted[:, 0]),
-            percent(accepted[~live, n]),
-            percent(refused[:, n]),
-            _really_more(accepted[~live, 0], accepted[~live, n]),
-        )
-        for n, name in enumerate(changes, 1)
-    }
+    """`known` are readable prints, with the judge's results on them as they are."""
+    items = [item for item, _ in known]
+    live = np.array([item.live for item in items], bool)
+    before, refused = _decisions([result for _, result in known])
+    effects = {}
+    for name, change in changes.items():
+        if results := judge.liveness([Scene(item, change) for item in items], name):
+            after, unscored = _decisions(results)
+            effects[name] = Effect(
+                percent(after != before),
+                percent(after[~live]),
+                percent(~after[live]),
+                percent(unscored),
+                _really_more(before[~live], after[~live]),
+            )
+    work = ordered_map(partial(_clues, Bsif(Banks(), bits=10)), items, jobs)
+    clues = list(progress(work, len(items), "shortcuts"))
     shortcuts = {
-        name: _shortcut_error(chosen, [clues.get(name) for clues, _ in examined])
+        name: _shortcut_error(items, [each.get(name) for each in clues])
         for name in (BACKGROUND, PLACEMENT)
     }
-    return Audit(
-        len(chosen), shortcuts, percent(accepted[~live, 0]), percent(refused[:, 0]), effects
-    )
+    rates = percent(before[~live]), percent(~before[live]), percent(refused)
+    return Audit(len(items), shortcuts, *rates, effects)
 
 
 def training_audit(trained: Trained, jobs: int | None) -> Audit:
-    """Turns each training print before the model that had not seen it."""
+    """Turns some training prints, each before the model that had not seen it."""
     models = trained.models_by_item()
     shifts = {sample.item: sample.shift for sample in trained.judged.usable}
-    return audit(list(models), lambda i, image: models[i].score(image, shifts[i]), TURNS, jobs)
+    judge = ModelJudge(lambda item, image: models[item].score(image, shifts[item]), jobs)
+    known = [(item, result) for item, result in trained.out_of_fold() if item in models]
+    return audit(_sample(known, MOST_IN_TRAINING), judge, TURNS, jobs)
 
 
 def full_audit(
-    items: Sequence[Item], scorer: Scorer, foreign: Sequence[Item], jobs: int | None
+    known: Sequence[tuple[Item, Result]],
+    judge: Judge,
+    foreign: Sequence[Item],
+    integrated: bool,
+    jobs: int | None,
 ) -> Audit:
-    """Also tries damaged prints, images with no finger, and other sensors' `foreign` fakes."""
-    found = audit(items, scorer, HARMLESS | MILD | DAMAGING, jobs)
+    """Also tries damaged prints, images with no finger, half fakes and `foreign` sensors' fakes."""
+    sample, items = _sample(known, MOST_PER_CLASS), [item for item, _ in known]
+    found = audit(sample, judge, HARMLESS | MILD | DAMAGING, jobs)
     sensor = [load_grey(item.image) for item in evenly_spaced(items, SENSOR_EXAMPLES)]
-    groups = {"non-fingerprints": list(non_fingerprints(sensor).values())}
-    if others := list(readable(foreign, MOST_PER_CLASS)):
-        groups["other sensors' fakes"] = others
-        groups["other sensors' fakes in these greys"] = in_greys_of(sensor, others)
-    score = partial(scorer, items[0])  # where fingers are enrolled, an intruder claims this one
-    intruders = {
-        name: percent(np.array([result.accepted for result in ordered_map(score, images, jobs)]))
-        for name, images in groups.items()
+    others = list(readable(foreign, MOST_PER_CLASS))
+
+    def intruding(images: Iterable[Grey]) -> list[Scene]:
+        """Where fingers are enrolled, each claims the first."""
+        return [Scene(items[0], partial(_instead, image)) for image in images]
+
+    groups = {
+        NON_FINGERPRINTS: intruding(non_fingerprints(sensor).values()),
+        HALF_FAKES: half_fakes([item for item, _ in sample]),
+        "other sensors' fakes": intruding(others),
+        "other sensors' fakes in these greys": intruding(in_greys_of(sensor, others)),
     }
-    return replace(found, intruders=intruders)
+    intruders = {
+        name: percent(_decisions(results)[0])
+        for name, scenes in groups.items()
+        if scenes and (results := judge.liveness(scenes, name))
+    }
+    composites = {}
+    for name, claims in composite_claims(items).items() if integrated else ():
+        if scores := judge.integrated(claims, name):
+            accepted, _ = _decisions(list(map(result_of, scores)))
+            composites[name] = Passage(len(claims), percent(accepted), name in GENUINE_CONTROLS)
+    return replace(found, intruders=intruders, composites=composites)
 
 
-def _examine(
-    scorer: Scorer, changes: Mapping[str, Change], texture: Bsif, item: Item
-) -> tuple[dict[str, Floats], list[Result]]:
+def _sample(known: Sequence[tuple[Item, Result]], most: int) -> list[tuple[Item, Result]]:
+    return [
+        each
+        for live in (True, False)
+        for each in evenly_spaced([each for each in known if each[0].live == live], most)
+    ]
+
+
+def _decisions(results: Sequence[Result]) -> tuple[Mask, Mask]:
+    """Which were accepted, and which refused."""
+    accepted = np.array([result.accepted for result in results], bool)
+    return accepted, np.array([result.score is None for result in results], bool)
+
+
+def _instead(image: Grey, _: Grey) -> Grey:
+    return image
+
+
+def _clues(texture: Bsif, item: Item) -> dict[str, Floats]:
     image = load_grey(item.image)
     clues = {}
     if (finger := finger_mask(image)).any():
         clues[PLACEMENT] = _placement(finger)
     if np.count_nonzero(glass := glass_mask(finger)) >= MIN_GLASS_PIXELS:
         clues[BACKGROUND] = np.sqrt(texture.describe(Region(image, glass))[0])
-    return clues, [
-        scorer(item, each) for each in (image, *(change(image) for change in changes.values()))
-    ]
+    return clues
 
 
 def _really_more(before: Mask, after: Mask) -> bool:

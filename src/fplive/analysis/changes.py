@@ -1,16 +1,18 @@
 """What should not change a model's answer, and what it must never accept."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import cv2
 import numpy as np
 
 from fplive.arrays import Array, Grey, Mask
-from fplive.ridges.imaging import blurred, compressed, to_grey, warped
+from fplive.ridges.imaging import blurred, compressed, to_grey, toned, warped
 from fplive.ridges.mask import finger_mask
 
 Change = Callable[[Grey], Grey]
 GLASS_MARGIN = 16  # pixels from the mask, which stops short of the finger's rim
+SMALL_CONTACT = (0.24, 0.29)  # an ellipse's half axes, of the frame's shorter side
 
 
 def glass_mask(mask: Mask) -> Array:
@@ -24,6 +26,43 @@ def glass_mask(mask: Mask) -> Array:
 def clean_glass(image: Grey) -> Grey:
     glass = blurred(glass_mask(finger_mask(image)).astype(np.float32), 2)
     return to_grey(image + glass * (blurred(image, 4).astype(np.float32) - image))
+
+
+def finger_centre(image: Grey) -> tuple[float, float]:
+    """Its row and column, or those of the frame's centre."""
+    finger = finger_mask(image)
+    row, column = np.argwhere(finger).mean(axis=0) if finger.any() else np.divide(image.shape, 2)
+    return float(row), float(column)
+
+
+def glass_level(image: Grey) -> float:
+    return float(np.percentile(image, 90))
+
+
+def laid_over(top: Grey, bottom: Grey | float, where: Array) -> Grey:
+    """With a soft seam."""
+    weight = blurred(where.astype(np.float32), 3)
+    return to_grey(weight * top + (1 - weight) * bottom)
+
+
+def small_contact(image: Grey) -> Grey:
+    """A light touch, in the same frame."""
+    (row, column), (y, x) = finger_centre(image), np.indices(image.shape)
+    across, along = np.multiply(SMALL_CONTACT, min(image.shape))
+    touched = np.hypot((x - column) / across, (y - row) / along) < 1
+    return laid_over(image, glass_level(image), touched)
+
+
+def small_sensor(side: int, image: Grey) -> Grey:
+    top, left = (
+        max(0, min(round(centre) - side // 2, length - side))
+        for centre, length in zip(finger_centre(image), image.shape, strict=True)
+    )
+    return image[top : top + side, left : left + side].copy()
+
+
+def noisy(image: Grey) -> Grey:
+    return to_grey(image + np.random.default_rng(int(image.sum())).normal(0, 4, image.shape))
 
 
 TURNS: dict[str, Change] = {
@@ -47,6 +86,13 @@ DAMAGING: dict[str, Change] = {
 MILD: dict[str, Change] = {
     "slightly shrunk": lambda image: warped(image, scale=0.8, method=cv2.INTER_LANCZOS4),
     "cropped": lambda image: image[tuple(slice(n // 4, n - n // 4) for n in image.shape)].copy(),
+    "small contact": small_contact,
+    "cut to 160 px": partial(small_sensor, 160),
+    "cut to 128 px": partial(small_sensor, 128),
+    "gamma 0.5": lambda image: toned(image, 0.5),
+    "JPEG 90": lambda image: compressed(image, 90),
+    "sharpened": lambda image: to_grey(1.5 * image - 0.5 * blurred(image, 1)),
+    "noisy": noisy,
 }
 
 

@@ -1,27 +1,23 @@
 """Measures any LivDet entry from its output files, its lists and the labels."""
 
-import math
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from fplive.analysis.evaluation import Evaluation
 from fplive.analysis.integrated import Integrated
+from fplive.analysis.judges import result_of
 from fplive.analysis.pairs import NAME_FINGERS, Pair, pair_notes, require_sure_fingers
 from fplive.analysis.representation import Embedded, measure_embeddings
 from fplive.analysis.scored import Scored
-from fplive.detector.result import Result
 from fplive.errors import SetupError
 from fplive.io.competition import DatasetFiles
 from fplive.io.datasets import Dataset, Item
+from fplive.io.degrees import read_degrees
 from fplive.io.lists import Entry, ImageList, scored_list
 from fplive.io.matrices import read_matrix
-from fplive.io.text import TextFile
-from fplive.limits import FAILURE
 
 
 @dataclass(frozen=True)
@@ -57,10 +53,7 @@ class Exam:
         return cls(images.text.path, probes, pairs, notes + pair_notes(pairs))
 
     def liveness(self, output: Path) -> Scored:
-        results = (
-            Result(None, reason="the entry gave no score") if score is None else Result(score)
-            for score in self._scores(output)
-        )
+        results = map(result_of, self._scores(output))
         return Scored.of(zip(self.probes, results, strict=True))
 
     def integrated(self, output: Path) -> Integrated:
@@ -68,9 +61,8 @@ class Exam:
 
     def _scores(self, output: Path) -> list[float | None]:
         wanted = len(self.probes)
-        lines = _numbers(TextFile.open(output))
-        scores = list(islice(lines, wanted))
-        if (count := len(scores) + sum(1 for _ in lines)) != wanted:
+        scores, count = read_degrees(output, wanted)
+        if count != wanted:
             raise SetupError(
                 f"{output} has {count} scores, and {self.listing} lists {wanted} images; "
                 "it needs one for each line of the list that the entry was run on"
@@ -116,21 +108,6 @@ def _paired(listing: ImageList, templates: list[Item], probes: list[Item]) -> li
         if not pair.is_clear:
             raise SetupError(f"{place} may or may not be its probe's finger; {NAME_FINGERS}")
     return pairs
-
-
-def _numbers(output: TextFile) -> Iterator[float | None]:
-    for number, line in enumerate(output.lines(), 1):
-        if not (text := line.strip()):
-            continue
-        try:
-            score = float(text.replace(",", "."))
-        except ValueError:
-            score = math.nan
-        if score != FAILURE and not 0 <= score <= 100:
-            raise SetupError(
-                f"line {number} of {output.path} is {text[:40]!r}; write 0 to 100, or {FAILURE}"
-            )
-        yield None if score == FAILURE else score
 
 
 class Labels:

@@ -1,23 +1,21 @@
 """What an evaluation holds, and how a detector is measured on a dataset."""
 
 import os
-import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from fplive.analysis.audit import Audit, Scorer, full_audit
+from fplive.analysis.audit import Audit, full_audit
 from fplive.analysis.enrolled import enrolled_names
 from fplive.analysis.integrated import Integrated
+from fplive.analysis.judges import BundleJudge, FunctionJudge, Judge, Run, Scene
 from fplive.analysis.overlap import Digests, duplicate_notes, overlap_notes
 from fplive.analysis.pairs import Pair, build_pairs, pair_notes
 from fplive.analysis.representation import Embedded, Representation, measure_embeddings
 from fplive.analysis.scored import Scored
-from fplive.arrays import Grey
 from fplive.detector.result import Result
 from fplive.errors import CannotJudgeError, SetupError
 from fplive.io.datasets import Dataset, Item, read_dataset
@@ -25,12 +23,14 @@ from fplive.io.files import name_of
 from fplive.io.images import load_grey, pixel_digest
 from fplive.io.matrices import Matrix
 from fplive.metrics.bootstrap import Estimate
-from fplive.runtime.parallel import ordered_map, progress
+from fplive.runtime.parallel import ordered_map
 from fplive.verification.detector import Detector
 from fplive.verification.enrolment import Enrolment
 
 Folder: TypeAlias = str | os.PathLike[str]
 Data: TypeAlias = Folder | Dataset
+
+PRINTS, PAIRS = "the prints", "the pairs"  # as runs are named
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,13 +44,29 @@ class Evaluation:
     audit: Audit | None = None
     integrated: Integrated | None = None
     representation: Representation | None = None
+    runs: Sequence[Run] = ()
+    timing: str = Judge.timing  # how the seconds were counted
+
+    @property
+    def peak_bytes(self) -> int | None:
+        """Of a program's processes together, in any of its runs."""
+        return max((run.peak_bytes or 0 for run in self.runs), default=0) or None
+
+    @property
+    def problems(self) -> list[str]:
+        """An entry's crashes, hangs and faulty outputs. One that several runs share stands once."""
+        kinds: dict[str, list[str]] = {}
+        for run in self.runs:
+            if run.problem:
+                kinds.setdefault(run.problem, []).append(run.kind)
+        return [f"On {', '.join(each)}, the entry {problem}." for problem, each in kinds.items()]
 
     def __repr__(self) -> str:
         return f"<Evaluation on {self.data}: strict ACE {self.figures['strict_ace']}>"
 
 
 def evaluate(
-    detector: Detector,
+    detector: Detector | Callable[..., Any] | Judge,
     data: Data,
     *,
     integrated: bool = False,
@@ -74,6 +90,13 @@ def evaluate(
     enrolled fingers. Raises `SetupError` if the data cannot give what is asked, or has
     images in no live or fake folder. `skip` names the folders to leave out, as `--skip` does.
 
+    In place of a detector, give any function of an 8-bit grey array that returns a degree from 0
+    to 100, or -1000. With `integrated` it is also called with a probe and then a template, for
+    their integrated score. It runs on one thread unless you give `jobs`. If it raises, that image
+    has no score, and the result's `problems` say so.
+
+    >>> evaluate(lambda image: 100, "test").figures["ferrfake"].value
+    100.0
     >>> from fplive import Detector
     >>> found = evaluate(Detector(1, "my-models"), "test", integrated=True)
     >>> found.figures["strict_ace"].value < 50
@@ -81,44 +104,71 @@ def evaluate(
     >>> found.integrated.figures["iapmr"].value < 50
     True
     """
-    if not isinstance(detector, Detector):
-        raise TypeError("evaluate takes a Detector, such as Detector(1) or Detector(bundle_path)")
+    if not (isinstance(detector, Detector | Judge) or callable(detector)):
+        raise TypeError(
+            "evaluate takes a Detector, such as Detector(1) or Detector(bundle_path), or a "
+            "function that gives an image's degree"
+        )
     skipped = [os.fspath(f) for f in ([skip] if isinstance(skip, str | os.PathLike) else skip)]
     dataset = _opened(data, skipped)
     notes: list[str] = []
     fakes = [] if foreign is None else _fakes_of(_opened(foreign, skipped))
     training = None if fit_on is None else _opened(fit_on, skipped)
-    if (representation or training) and detector.model.embedding is None:
+    bundle = detector if isinstance(detector, Detector) else None
+    if (representation or training) and not bundle:
+        raise SetupError("only a bundle gives embeddings here; measure a file with --embeddings")
+    if (representation or training) and bundle and bundle.model.embedding is None:
         raise SetupError("this bundle is too old to give embeddings; train it again")
     fingers = None
-    if detector.card.user_specific:
+    if bundle and bundle.card.user_specific:
         if integrated or training:
             raise SetupError(
                 "pairs and --fit-on are measured with the plain bundle; drop the enrolment"
             )
-        dataset, fingers, notes = _enrolled_part(detector, dataset)
+        dataset, fingers, notes = _enrolled_part(bundle, dataset)
     pairs = build_pairs(dataset, seed) if integrated else []
+    if isinstance(detector, Detector):
+        judge: Judge = BundleJudge(detector, fingers, jobs)
+    else:
+        judge = detector if isinstance(detector, Judge) else FunctionJudge(detector, jobs)
 
-    scorer = partial(_score, detector, fingers)
-    scored, digests, seconds = _run(scorer, dataset.items, jobs)
-    notes += duplicate_notes(digests) + overlap_notes(detector.card.seen, digests)
-    verified = _verified(detector, pairs, jobs) if pairs else None
+    scored, digests = _run(judge, dataset.items, jobs)
+    readable = {item for item, _ in digests}
+    known = [(item, result) for item, result in scored.pairs if item in readable]
+    first = judge.runs[0] if judge.runs else None
+    # An entry that fails on the prints as they are would only fail, or hang, many times more.
+    works = first is not None and not (first.problem and np.isnan(scored.scores).all())
+    notes += duplicate_notes(digests)
+    notes += overlap_notes(bundle.card.seen, digests) if bundle else _entry_notes(scored, works)
+    verified = _verified(judge, pairs, readable if works else set()) if pairs else None
     embeddings = None
     if representation or training:
-        examples = _embedded(_run(scorer, training.items, jobs)[0]) if training else None
+        examples = _embedded(_run(judge, training.items, jobs)[0]) if training else None
         embeddings = measure_embeddings(_embedded(scored), examples, seed)
-    readable = [item for item, _ in digests]
+    audited = None
+    if (audit or fakes) and works:
+        audited = full_audit(known, judge, fakes, integrated, jobs)
     return Evaluation(
-        subject=f"{detector.card}; recipe {detector.card.recipe}",
+        subject=judge.name,
         data=name_of(dataset.source),
         scored=scored,
-        figures=scored.estimates(svm=True),
+        figures=scored.estimates(svm=bundle is not None),
         notes=notes + pair_notes(pairs),
-        seconds_per_image=seconds,
-        audit=full_audit(readable, scorer, fakes, jobs) if (audit or fakes) and readable else None,
+        seconds_per_image=first.seconds / first.lines if first and works else None,
+        audit=audited,
         integrated=verified,
         representation=embeddings,
+        runs=judge.runs,
+        timing=judge.timing,
     )
+
+
+def _entry_notes(scored: Scored, works: bool) -> list[str]:
+    if not works:
+        return ["Every image counts as -1000, and the entry was asked nothing more"]
+    if 0 < np.nan_to_num(scored.scores).max() <= 1:
+        return ["The scores seem to run from 0 to 1; multiply them by 100"]
+    return []
 
 
 def _opened(data: Data, skip: list[str]) -> Dataset:
@@ -145,35 +195,32 @@ def _enrolled_part(
     return replace(dataset, items=items), fingers, notes
 
 
-def _score(
-    detector: Detector, fingers: Mapping[str, str] | None, item: Item, image: Grey
-) -> Result:
-    return detector.score(image, fingers[str(item.finger)] if fingers else None)
+def _run(judge: Judge, items: Sequence[Item], jobs: int | None) -> tuple[Scored, Digests]:
+    """The results, and the digests of the readable images, which alone the judge sees."""
+    read = list(zip(items, ordered_map(_digest, items, jobs), strict=True))
+    digests = [(item, found) for item, found in read if isinstance(found, str)]
+    scenes = [Scene(item) for item, _ in digests]
+    results = iter((judge.liveness(scenes, PRINTS) if scenes else None) or ())
+    lost = Result(None, reason="the entry's run failed")
+    scored = Scored.of(
+        (item, next(results, lost) if isinstance(found, str) else found) for item, found in read
+    )
+    return scored, digests
 
 
-def _run(scorer: Scorer, items: Sequence[Item], jobs: int | None) -> tuple[Scored, Digests, float]:
-    """The results, the readable images' digests, and one core's seconds an image."""
-    runs = list(progress(ordered_map(partial(_timed, scorer), items, jobs), len(items), "scoring"))
-    scored = Scored.of((item, result) for item, (result, _, _) in zip(items, runs, strict=True))
-    digests = [(item, digest) for item, (_, digest, _) in zip(items, runs, strict=True) if digest]
-    return scored, digests, sum(seconds for _, _, seconds in runs) / len(runs)
-
-
-def _timed(scorer: Scorer, item: Item) -> tuple[Result, str | None, float]:
-    started = time.thread_time()
+def _digest(item: Item) -> str | Result:
     try:
-        image = load_grey(item.image)
+        return pixel_digest(load_grey(item.image))
     except CannotJudgeError as error:
-        return Result.refused(error), None, time.thread_time() - started
-    result = scorer(item, image)
-    seconds = time.thread_time() - started
-    return result, pixel_digest(image), seconds
+        return Result.refused(error)
 
 
-def _verified(detector: Detector, pairs: Sequence[Pair], jobs: int | None) -> Integrated:
-    templates, probes = [p.template.image for p in pairs], [p.probe.image for p in pairs]
-    results = progress(detector.verify_many(templates, probes, jobs=jobs), len(pairs), "verifying")
-    return Integrated.of(pairs, (result.score for result in results))
+def _verified(judge: Judge, pairs: Sequence[Pair], readable: set[Item]) -> Integrated:
+    asked = [pair for pair in pairs if {pair.template, pair.probe} <= readable]
+    claims = [(Scene(pair.template), Scene(pair.probe)) for pair in asked]
+    answers = judge.integrated(claims, PAIRS) if claims else None
+    scores = dict(zip(asked, answers, strict=True)) if answers else {}
+    return Integrated.of(pairs, map(scores.get, pairs))
 
 
 def _embedded(scored: Scored) -> Embedded:

@@ -1,6 +1,7 @@
 """`liveness evaluate`."""
 
 import io
+import signal
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -10,6 +11,7 @@ from pathlib import Path
 from fplive.analysis.entries import Exam, evaluate_entry
 from fplive.analysis.evaluation import Evaluation, evaluate
 from fplive.analysis.pairs import build_pairs
+from fplive.analysis.programs import ProgramJudge
 from fplive.analysis.sensors import SensorResult, detectors_for, overview
 from fplive.cli.datasets import open_dataset, open_scored_list
 from fplive.cli.exports import EXPORT_OPTIONS, Exports
@@ -20,6 +22,7 @@ from fplive.io.datasets import Dataset
 from fplive.io.files import name_of
 from fplive.io.output_types import EVALUATION, LABELLED_DETAILS, PAGE, PAGE_WITH_PRINTS
 from fplive.io.outputs import Output, check_apart, check_outputs
+from fplive.limits import ENTRY_LINE_SECONDS, ENTRY_START_SECONDS
 from fplive.reports.evaluation_tables import (
     EVALUATION_TABLES,
     OVERVIEW_TABLES,
@@ -31,18 +34,21 @@ from fplive.reports.pair_lists import pair_lists
 from fplive.reports.records import evaluation_record, overview_record
 from fplive.reports.sheet import Sheet
 from fplive.reports.text import evaluation_lines, summary_lines
+from fplive.runtime.supervision import command_words
 from fplive.verification.detector import Detector
 
 PLOTS = ("scores", "curves", "integrated")
 FORMS = """\
 the forms:
   liveness evaluate N DATA                              a bundle
+  liveness evaluate N DATA --command "entry.exe"        any entry's program
   liveness evaluate ROOT --edition YEAR                 each sensor's bundle
   liveness evaluate DATA --scores FILE --list FILE      any entry's files
   liveness evaluate DATA --write-pairs DIR              lists for the five-argument form"""
 # The options that only some forms take, by their names in the parsed arguments.
 OF_BUNDLES = ("integrated", "representation", "audit")
 OF_ONE_BUNDLE = ("fit_on", "foreign", "enrolment")
+NOT_OF_PROGRAMS = ("representation", "fit_on", "enrolment", "models")
 OF_ENTRIES = ("scores", "list", "templates", "ims", "embeddings")
 OF_RESULTS = ("json", "details", "report", "tables", "plots")
 
@@ -50,7 +56,7 @@ OF_RESULTS = ("json", "details", "report", "tables", "plots")
 def configure(parser: Parser) -> None:
     parser.epilog = FORMS
     add = parser.add_argument
-    add("dataset", type=whole_number(0), nargs="?", metavar="N", help="the bundle's dataset number")
+    add("dataset", type=whole_number(0), nargs="?", metavar="N", help="the dataset number")
     add("data", type=Path, metavar="DATA", help=DATA_OR_ROOT_HELP)
     add(
         "--write-pairs",
@@ -61,7 +67,7 @@ def configure(parser: Parser) -> None:
     add_root_options(parser)
     parser.add_shared("--models", "--seed", "--jobs", "--encoding", "--paths-from", "--skip")
 
-    add = parser.add_argument_group("for a bundle").add_argument
+    add = parser.add_argument_group("for a bundle or a program").add_argument
     add("--integrated", action="store_true", help="also verify genuine, impostor and attack pairs")
     add("--representation", action="store_true", help="also measure the embeddings")
     add(
@@ -78,6 +84,15 @@ def configure(parser: Parser) -> None:
     )
     add(
         "--foreign", type=Path, metavar="DATA", help="audit with these fakes from other sensors too"
+    )
+
+    add("--command", metavar="TEXT", help="run this LivDet program in place of a bundle")
+    add(
+        "--time-limit",
+        type=whole_number(1),
+        metavar="SECONDS",
+        help=f"for each of its runs (default: {ENTRY_START_SECONDS}, and {ENTRY_LINE_SECONDS} "
+        "more a line)",
     )
 
     add = parser.add_argument_group("for any entry, in place of N").add_argument
@@ -108,6 +123,12 @@ def configure(parser: Parser) -> None:
 def run(options: Namespace) -> None:
     if options.thumbnails and not options.report:
         raise SetupError("--thumbnails go into the page; add --report FILE.html")
+    if options.command is None:
+        _refuse(options, ["time_limit"], "is for a program; add --command, or drop it")
+    elif options.dataset is None:
+        raise SetupError("--command needs the dataset number: `evaluate N DATA --command ...`")
+    else:
+        _refuse(options, NOT_OF_PROGRAMS, "is for a bundle; drop it, or put it inside --command")
     if names_root(options):
         if options.dataset is not None:
             raise SetupError(
@@ -154,7 +175,8 @@ def _of_dataset(options: Namespace) -> None:
     page = Output(options.report.path, PAGE_WITH_PRINTS) if options.thumbnails else options.report
     outputs = options.json, options.details, page, *exports.outputs
     exports.check(options.json, options.details, page)
-    evaluation = (_of_entry if options.dataset is None else _of_bundle)(options, exports, outputs)
+    of_number = _of_bundle if options.command is None else _of_program
+    evaluation = (_of_entry if options.dataset is None else of_number)(options, exports, outputs)
     say(*(f"{item.name}: {r.reason}" for item, r in evaluation.scored.pairs if r.cause))
     show(evaluation_lines(evaluation))
     exports.add_tables(evaluation_tables(evaluation))
@@ -192,6 +214,29 @@ def _of_bundle(
         foreign=foreign,
         audit=bool(options.audit or options.report),
     )
+
+
+def _of_program(
+    options: Namespace, exports: Exports, outputs: tuple[Output | None, ...]
+) -> Evaluation:
+    words = command_words(options.command)
+    dataset = open_dataset(options.data, options, *outputs)
+    foreign = open_dataset(options.foreign, options, *outputs) if options.foreign else None
+    _add_pairs(dataset, options, exports, *outputs)
+    # The program has a session of its own, so only we can end it and remove the copies.
+    for name in {"SIGTERM", "SIGHUP"} & set(signal.Signals.__members__):
+        if signal.getsignal(signal.Signals[name]) == signal.SIG_DFL:
+            signal.signal(signal.Signals[name], signal.default_int_handler)
+    program = ProgramJudge(
+        words,
+        options.dataset,
+        dataset,
+        five_arguments=options.integrated,
+        seconds=options.time_limit,
+        jobs=options.jobs,
+    )
+    audit = bool(options.audit or options.report)
+    return _as_asked(options)(program, dataset, foreign=foreign, audit=audit)
 
 
 def _as_asked(options: Namespace) -> partial[Evaluation]:

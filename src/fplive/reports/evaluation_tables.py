@@ -23,7 +23,7 @@ CROSSED = {
     "cross-sensor-frej": ("frej", "Frej"),
     "cross-sensor-svm": ("svm_eer", "The SVM's own EER"),
 }
-EVALUATION_TABLES = ("figures", "audit")
+EVALUATION_TABLES = ("figures", "audit", "audit-composites")
 OVERVIEW_TABLES = (
     "sensors",
     "sensors-materials",
@@ -42,18 +42,31 @@ def evaluation_tables(evaluation: Evaluation) -> list[Table]:
     title, header = "Figures in percent, with 95% intervals", ("group", "figure", "value", "counts")
     tables = [Table("figures", title, evaluation.data, header, rows)]
     if evaluation.audit:
-        tables.append(audit_table(evaluation.audit, evaluation.data))
+        tables += audit_tables(evaluation.audit, evaluation.data)
     return tables
 
 
-def audit_table(audit: Audit, data: str) -> Table:
-    header = "change (percent)", "decisions changed", "fakes accepted", "refused"
-    rows: list[list[Cell]] = [["unchanged", None, audit.fakes_accepted, audit.refused]]
-    rows += [
-        [name, effect.decisions_changed, effect.fakes_accepted, effect.refused]
-        for name, effect in audit.effects.items()
+def audit_tables(audit: Audit, data: str) -> list[Table]:
+    header = ["change (percent)", "decisions changed", "fakes accepted", "refused"]
+    rows: list[list[Cell]] = [
+        ["unchanged", None, audit.fakes_accepted, audit.refused, audit.live_not_accepted]
     ]
-    return Table("audit", "The same prints, changed", data, header, rows)
+    rows += [
+        [name, each.decisions_changed, each.fakes_accepted, each.refused, each.live_not_accepted]
+        for name, each in audit.effects.items()
+    ]
+    tables = [
+        Table("audit", "The same prints, changed", data, [*header, "live not accepted"], rows)
+    ]
+    if audit.composites:
+        header = ["probe", "should pass", "pairs", "accepted (percent)"]
+        rows = [
+            [name, "yes" if each.should_pass else "no", each.pairs, each.accepted]
+            for name, each in audit.composites.items()
+        ]
+        title = "Composites, by the integrated score"
+        tables.append(Table("audit-composites", title, data, header, rows))
+    return tables
 
 
 def overview_tables(overview: Overview) -> list[Table]:

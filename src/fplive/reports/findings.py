@@ -9,6 +9,7 @@ from fplive.analysis.evaluation import Evaluation
 from fplive.analysis.representation import MOST_BYTES
 from fplive.analysis.scored import Outcomes, Scored
 from fplive.analysis.sensors import Overview
+from fplive.limits import MEBIBYTE
 from fplive.metrics.bootstrap import Estimate
 from fplive.reports.materials import named_materials
 
@@ -34,6 +35,11 @@ SHORTCUTS = {
 }
 # What follows "once they are", where a change's name does not.
 CHANGED = {"clean glass": "on clean glass"} | {name: f"given a {name}" for name in TURNS}
+CHANGED |= {
+    "small contact": "only a small contact",
+    "gamma 0.5": "brightened by gamma 0.5",
+    "JPEG 90": "saved as JPEG 90",
+}
 FIGURE_NAMES = {
     "LivDet, at 50": {
         "strict_ace": "Strict ACE (a -1000 is an error)",
@@ -115,6 +121,7 @@ def figure_tables(evaluation: Evaluation) -> dict[str, dict[str, Estimate]]:
 def full_verdict(evaluation: Evaluation) -> list[str]:
     """Of liveness, and then of each other form that was measured."""
     sentences = verdict(evaluation.scored, evaluation.figures)
+    sentences[1:1] = evaluation.problems
     if evaluation.integrated:
         figures = evaluation.integrated.figures
         fates = [
@@ -267,14 +274,16 @@ def audit_findings(audit: Audit) -> list[str]:
                 f"chance. {meaning}"
             )
     changed = {name: effect.decisions_changed for name, effect in audit.effects.items()}
-    turns = ", ".join(f"{changed[name]:.1f}% for a {name}" for name in TURNS if changed[name])
-    found.append(f"Turning the image changes {f'decisions: {turns}' if turns else 'no decision'}.")
-    if max(changed[name] for name in TURNS) > TOLERATED:
-        found[-1] += " Whoever holds a fake chooses its angle, so expect more errors."
+    if turned := {name: changed[name] for name in TURNS if name in changed}:
+        turns = ", ".join(f"{rate:.1f}% for a {name}" for name, rate in turned.items() if rate)
+        what = f"decisions: {turns}" if turns else "no decision"
+        found.append(f"Turning the image changes {what}.")
+        if max(turned.values()) > TOLERATED:
+            found[-1] += " Whoever holds a fake chooses its angle, so expect more errors."
     if changed.get("clean glass", 0) > TOLERATED:
         found.append(
             f"Cleaning the glass changes {changed['clean glass']:.1f}% of decisions: this model "
-            "reads the dirt. Train it without --whole-frame."
+            "reads the dirt. Train it on the finger alone (in fplive, without --whole-frame)."
         )
     found += [
         f"{effect.fakes_accepted:.1f}% of fakes pass once they are {CHANGED.get(name, name)}, "
@@ -283,6 +292,19 @@ def audit_findings(audit: Audit) -> list[str]:
         for name, effect in audit.effects.items()
         if effect.more_fakes_pass
     ]
+    found += [f"{rate:.1f}% of {name} are accepted." for name, rate in audit.intruders.items()]
     return found + [
-        f"{rate:.1f}% of {name} are accepted." for name, rate in audit.intruders.items()
+        f"With matching, {name} passes in {each.accepted:.1f}% of {each.pairs} pairs."
+        for name, each in audit.composites.items()
+        if each.accepted and not each.should_pass
     ]
+
+
+def cost(evaluation: Evaluation) -> list[str]:
+    """Time and memory, where they were measured."""
+    lines = []
+    if (seconds := evaluation.seconds_per_image) is not None:
+        lines.append(f"Time per image: {1000 * seconds:.1f} ms {evaluation.timing}")
+    if peak := evaluation.peak_bytes:
+        lines.append(f"Peak memory: {peak / MEBIBYTE:.0f} MiB")
+    return lines

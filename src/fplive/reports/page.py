@@ -15,10 +15,11 @@ from fplive.errors import CannotJudgeError
 from fplive.io.images import load_grey
 from fplive.reports.det_plots import overview_plot, ranking_plot
 from fplive.reports.evaluation_plots import evaluation_plots
-from fplive.reports.evaluation_tables import overview_tables
+from fplive.reports.evaluation_tables import audit_tables, overview_tables
 from fplive.reports.findings import (
     audit_findings,
     cautions,
+    cost,
     figure_tables,
     full_verdict,
     overview_cautions,
@@ -41,6 +42,14 @@ LEGENDS = {  # what stands below a table, by its name
         "wide a lead if each subject favoured either by a coin's toss. Two entries really differ "
         "if the interval leaves out 0 and the chance is below 5%. Each pair is judged by itself."
     ),
+    "audit": (
+        "Clean glass, turns and dimming should change no decision. The other changes take "
+        "evidence away: there a refusal is right, and no fake should pass."
+    ),
+    "audit-composites": (
+        "Each probe is made from the prints, and claims the finger whose fake or residue it holds. "
+        "These are simulations. The genuine fingers show that refusing everything does not pay."
+    ),
     "cross-sensor": (
         "A bundle should give -1000 for another sensor's prints, which is an error here. The next "
         "tables show how often it did, and what its SVM alone would have made of them."
@@ -59,6 +68,8 @@ def evaluation_page(evaluation: Evaluation, *, thumbnails: bool) -> bytes:
         verdict=full_verdict(evaluation),
         cautions=cautions(evaluation),
         findings=audit_findings(evaluation.audit) if evaluation.audit else [],
+        costs=cost(evaluation),
+        audits=audit_tables(evaluation.audit, evaluation.data) if evaluation.audit else [],
         tables=figure_tables(evaluation),
         plots={name: plot.whole() for name, plot in evaluation_plots(evaluation, "png").items()},
         errors={

@@ -13,6 +13,7 @@ from fplive.analysis.representation import Representation
 from fplive.analysis.sensors import Overview
 from fplive.analysis.splits import Placing
 from fplive.analysis.studies import Study
+from fplive.limits import MEBIBYTE
 from fplive.metrics.bootstrap import Estimate
 from fplive.reports.findings import cautions, full_verdict, overview_verdict, worst_material
 from fplive.reports.leaderboard import INTEGRATED_COLUMNS, ranking_verdict
@@ -34,6 +35,8 @@ def _evaluation(evaluation: Evaluation) -> dict[str, Any]:
         "worst_material": worst_material(evaluation.scored),
         **_figures(evaluation.figures),
         "ms_per_image": None if seconds is None else 1000 * seconds,
+        "peak_mib": evaluation.peak_bytes and evaluation.peak_bytes / MEBIBYTE,
+        "problems": evaluation.problems,
         "cautions": cautions(evaluation),
         "audit": evaluation.audit and asdict(evaluation.audit),
         "integrated": evaluation.integrated and _figures(evaluation.integrated.figures),

@@ -10,11 +10,12 @@ from fplive.analysis.splits import Placing
 from fplive.analysis.studies import ANECDOTAL_BELOW, RUNS, Study
 from fplive.metrics.bootstrap import Estimate
 from fplive.reports.comparison_tables import comparison_tables, method_tables
-from fplive.reports.evaluation_tables import audit_table
+from fplive.reports.evaluation_tables import audit_tables
 from fplive.reports.findings import (
     UNGROUPED,
     audit_findings,
     cautions,
+    cost,
     figure_tables,
     full_verdict,
 )
@@ -65,11 +66,10 @@ def evaluation_lines(evaluation: Evaluation) -> list[str]:
             (label.ljust(33), str(estimate).ljust(22), estimate.counts_text())
             for label, estimate in figures.items()
         )
-    if evaluation.seconds_per_image is not None:
-        lines += ["", f"Time per image: {1000 * evaluation.seconds_per_image:.1f} ms of one core"]
+    if costs := cost(evaluation):
+        lines += ["", *costs]
     if audit := evaluation.audit:
-        changes = audit_table(audit, evaluation.data).text_rows()
-        lines += ["", *audit_lines(audit), "", *table(changes)]
+        lines += ["", *audit_lines(audit), *table_lines(*audit_tables(audit, evaluation.data))]
     return lines
 
 

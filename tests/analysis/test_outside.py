@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from helpers import COMMAND, liveness, posix_only, refusal, rows_of
+from helpers import COMMAND, liveness, posix_only, refusal, rows_of, write_list
 from PIL import Image
 
 import fplive
@@ -84,8 +85,14 @@ def survivors(folder):
     return [pid for pid in map(int, (folder / "pids").read_text().split()) if runs(pid)]
 
 
-def test_an_entry_that_reads_the_glass_is_found_out(tmp_path, dirty):
-    found, said = measured(tmp_path, dirty, READS_THE_GLASS, "--report", "page.html")
+@pytest.fixture(scope="module")
+def glass_reader(tmp_path_factory, dirty):
+    folder = tmp_path_factory.mktemp("reader")
+    return folder, *measured(folder, dirty, READS_THE_GLASS, "--report", "page.html")
+
+
+def test_an_entry_that_reads_the_glass_is_found_out(glass_reader):
+    folder, found, said = glass_reader
     assert found["strict_ace"] == 0
     assert found["ms_per_image"] > 0
     effects = found["audit"]["effects"]
@@ -98,10 +105,34 @@ def test_an_entry_that_reads_the_glass_is_found_out(tmp_path, dirty):
     [problem] = found["problems"]  # other sizes crash it, and spoil nothing else
     assert problem.startswith("On quarter turn, cropped, cut to 160 px, cut to 128 px, the entry")
     assert "quarter turn" not in effects
-    page = (tmp_path / "page.html").read_text()
+    page = (folder / "page.html").read_text()
     assert "&lt;script&gt;" in page
     assert "<script>" not in page
     assert "\x1b" not in page + said
+
+
+def test_a_ranking_shows_the_findings_beside_the_errors(tmp_path, dirty, glass_reader):
+    images = sorted(shutil.copytree(dirty, tmp_path / "sets" / "Dirty").glob("*/*"))
+    write_list(tmp_path / "sets" / "Dirty" / "list.txt", images)
+    records = {"Dirty.json": (glass_reader[0] / "found.json").read_text(), "dirty_audit.json": "[]"}
+    for team, (name, record) in zip("AB", records.items(), strict=True):
+        (folder := tmp_path / "entries" / team).mkdir(parents=True)
+        write_list(folder / "Dirty.txt", [10] * 6 + [90] * 6)
+        (folder / name).write_text(record)
+    options = "--json", "r.json", "--report", "r.html", "--tables", "."
+    said = liveness("rank", "sets", "entries", *options, cwd=tmp_path).stdout
+    assert "over 5% of the decisions of A," in said
+    first, second = rows_of(tmp_path / "ranking.csv")
+    assert first["audit"].startswith("reads the glass, ")
+    assert (second["rank"], second["audit"]) == ("1", "not audited")
+    assert second["problem"].startswith("Dirty audit: dirty_audit.json is not the JSON")
+    [audit] = rows_of(tmp_path / "audits.csv")
+    assert float(audit["changed by clean glass"]) == 50
+    assert "'=1+1 <script>" in audit["problem"]
+    assert r"\textless{}script\textgreater{}\$x\_ \&" in (tmp_path / "audits.tex").read_text()
+    assert "<script>" not in (tmp_path / "r.html").read_text()
+    entry = json.loads((tmp_path / "r.json").read_text())["entries"][0]
+    assert (entry["flaws"][0], entry["audits"]["Dirty"]["glass"]) == ("reads the glass", 50)
 
 
 def test_an_entry_sees_nothing_of_the_class_and_its_memory_counts(tmp_path, dirty):

@@ -9,11 +9,12 @@ from math import nan
 from pathlib import Path
 from typing import TypeVar
 
+from fplive.analysis.audit_records import AuditRecord
 from fplive.analysis.averages import average, paired_strict_errors
 from fplive.analysis.entries import Exam
 from fplive.analysis.scored import Scored
 from fplive.errors import SetupError
-from fplive.io.competition import IMS, LIVENESS, EntryFiles, passed_over
+from fplive.io.competition import AUDIT, IMS, LIVENESS, EntryFiles, passed_over
 from fplive.io.datasets import UNSTATED
 from fplive.metrics.bootstrap import Estimate
 from fplive.metrics.counts import Rate
@@ -35,6 +36,7 @@ class Standing:
     rank: int | None = None  # entries that tie share one
     strict_ace: Estimate = field(default=Estimate(nan, nan, nan))
     lead: Difference | None = None  # over the next entry
+    audits: dict[str, AuditRecord] = field(default_factory=dict)  # by dataset
 
     @cached_property
     def figures(self) -> dict[str, dict[str, float]]:
@@ -124,7 +126,7 @@ def _read(entry: EntryFiles, exams: Mapping[str, Exam]) -> Standing:
 
     def attempt(dataset: str, role: str, read: Callable[[Path], Read]) -> Read | None:
         paths = entry.outputs.get((dataset, role), [])
-        title = f"{dataset} IMS" if role == IMS else dataset
+        title = dataset + {IMS: " IMS", AUDIT: " audit"}.get(role, "")
         if len(paths) != 1:
             both = " and ".join(path.name for path in paths)
             standing.problems.append(f"{title}: {f'both {both} fit' if paths else 'no file'}")
@@ -146,4 +148,8 @@ def _read(entry: EntryFiles, exams: Mapping[str, Exam]) -> Standing:
             standing.liveness[dataset] = scored
         if exam.pairs and (integrated := attempt(dataset, IMS, exam.integrated)):
             standing.integrated[dataset] = integrated.values()
+        if (dataset, AUDIT) in entry.outputs and (
+            audit := attempt(dataset, AUDIT, AuditRecord.read)
+        ):
+            standing.audits[dataset] = audit
     return standing

@@ -27,7 +27,8 @@ the layout:
   DATASETS/GreenBit/labels.csv      path,label; or the Live and Fake folders themselves
   DATASETS/GreenBit/templates.txt   only for the integrated score
   ENTRIES/TeamA/GreenBit.txt        the liveness output
-  ENTRIES/TeamA/GreenBit_ims.txt    the integrated scores"""
+  ENTRIES/TeamA/GreenBit_ims.txt    the integrated scores
+  ENTRIES/TeamA/GreenBit.json       optional: from `evaluate --command ... --audit --json`"""
 
 
 def configure(parser: Parser) -> None:

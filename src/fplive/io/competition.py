@@ -14,7 +14,7 @@ from fplive.io.paths import unquoted
 from fplive.io.text import TextFile
 
 PROBES, TEMPLATES, LABELS = "probes", "templates", "labels"
-LIVENESS, IMS = "liveness", "ims"
+LIVENESS, IMS, AUDIT = "liveness", "ims", "audit"
 # The words that may stand before or after a dataset's name in a file's path. Those that end in
 # "file" are the arguments in the organisers' rules.
 LIST_WORDS = {
@@ -26,7 +26,8 @@ OUTPUT_WORDS = {
     LIVENESS: "liveness|scores?|output|out|results?|(?:liveness)?outputfile",
     IMS: "ims|integrated|imsoutputfile",
 }
-OUTPUT_SUFFIXES = (".txt", ".csv", ".out", "")
+AUDIT_WORDS = {AUDIT: "audit|evaluation"}
+OUTPUT_SUFFIXES = (".txt", ".csv", ".out", ".json", "")
 
 
 @dataclass(frozen=True)
@@ -120,9 +121,9 @@ def _entry(folder: Path, datasets: dict[str, str]) -> EntryFiles:
         written = "/".join(parts)
         suffix = Path(written).suffix
         stem = written.removesuffix(suffix)
-        name, role = (
-            (stem, LIVENESS) if _key(stem) in datasets else _name_and_role(stem, OUTPUT_WORDS)
-        )
+        words = AUDIT_WORDS if suffix.lower() == ".json" else OUTPUT_WORDS
+        bare = _key(stem) in datasets
+        name, role = (stem, next(iter(words))) if bare else _name_and_role(stem, words)
         if suffix.lower() in OUTPUT_SUFFIXES and _key(name) in datasets:
             outputs[datasets[_key(name)], role].append(folder.joinpath(*parts))
         else:

@@ -17,6 +17,7 @@ from fplive.reports.det_plots import overview_plot, ranking_plot
 from fplive.reports.evaluation_plots import evaluation_plots
 from fplive.reports.evaluation_tables import audit_tables, overview_tables
 from fplive.reports.findings import (
+    TOLERATED,
     audit_findings,
     cautions,
     cost,
@@ -41,6 +42,11 @@ LEGENDS = {  # what stands below a table, by its name
         "Both entries are measured on each same draw of whole subjects. The chance is that of so "
         "wide a lead if each subject favoured either by a coin's toss. Two entries really differ "
         "if the interval leaves out 0 and the chance is below 5%. Each pair is judged by itself."
+    ),
+    "audits": (
+        "The first two rates are decisions that change when nothing of the finger does. Turns and "
+        f"composites show their worst kind. The ranking names a flaw above {TOLERATED}%, but the "
+        "audit has no say in the rank. Times include the program's start."
     ),
     "audit": (
         "Clean glass, turns and dimming should change no decision. The other changes take "

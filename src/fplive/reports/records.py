@@ -16,7 +16,7 @@ from fplive.analysis.studies import Study
 from fplive.limits import MEBIBYTE
 from fplive.metrics.bootstrap import Estimate
 from fplive.reports.findings import cautions, full_verdict, overview_verdict, worst_material
-from fplive.reports.leaderboard import INTEGRATED_COLUMNS, ranking_verdict
+from fplive.reports.leaderboard import INTEGRATED_COLUMNS, flaws, ranking_verdict
 from fplive.training.recipe import Recipe
 
 
@@ -161,6 +161,8 @@ def _standing(ranking: Ranking, standing: Standing) -> dict[str, Any]:
             "real": lead.real,
         },
         "problems": standing.problems,
+        "flaws": flaws(standing),
+        "audits": {name: asdict(audit) for name, audit in standing.audits.items()},
         "datasets": {
             name: {**figures, "integrated": standing.integrated.get(name)}
             for name, figures in standing.figures.items()

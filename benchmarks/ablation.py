@@ -1,6 +1,7 @@
 """What each part of the default recipe earns, as a mean over six splits of the Biometrika prints.
 
-Takes the Biometrika folder, and prints the table of docs/model.md.
+Takes the Biometrika folder, and prints the tables of docs/model.md. SPECs after it are measured
+instead of the default's parts.
 """
 
 import os
@@ -62,10 +63,15 @@ def few_fingers(items: Sequence[Item], rng: np.random.Generator) -> list[Item]:
     return chosen
 
 
-def models(items: Sequence[Item], cache: FeatureCache) -> Iterator[tuple[str, Model]]:
+def models(
+    items: Sequence[Item], cache: FeatureCache, specs: Sequence[str]
+) -> Iterator[tuple[str, Model]]:
     def trained(spec: str) -> Model:
         return train(Sampler(Recipe.parse(spec), cache=cache).read(items)).model
 
+    if specs:
+        yield from ((spec, trained(spec)) for spec in specs)
+        return
     model = trained("steered")
     yield "the default", model
     for scorer in model.scorers[-2:]:
@@ -74,24 +80,30 @@ def models(items: Sequence[Item], cache: FeatureCache) -> Iterator[tuple[str, Mo
     yield from ((name, trained(spec)) for name, spec in SPECS.items())
 
 
-def main(folder: Path, cache: FeatureCache) -> None:
+def main(folder: Path, specs: Sequence[str], cache: FeatureCache) -> None:
     first, second, glue = (
-        read_dataset(folder / name).items for name in ("train", "validation", "unseen-material")
+        sorted(read_dataset(folder / name).items, key=lambda item: item.path)
+        for name in ("train", "validation", "unseen-material")
     )
     rng, sides = np.random.default_rng(0), [(first, second), (second, first)]
     draws = [(few_fingers(sides[n % 2][0], rng), sides[n % 2][1]) for n in range(DRAWS)]
-    sampler, errors = Sampler(Recipe.parse("steered"), cache=cache), defaultdict(list)
+    errors = defaultdict(list)
     for training, test in sides + draws:
-        sets = test, glue, labelled_items(half_fakes(test), False)
-        probes = [sampler.read(items, augment=False).usable for items in sets]
-        for name, model in models(training, cache):
-            wrong = ([is_wrong(s.item, model.decide(s.features)) for s in p] for p in probes)
+        live, fake = ([item for item in test if item.live == side] for side in (True, False))
+        sets, probes = (live, fake, glue, labelled_items(half_fakes(test), False)), {}
+        for name, model in models(training, cache, specs):
+            if (spec := name if specs else "steered") not in probes:
+                sampler = Sampler(Recipe.parse(spec), cache=cache)
+                probes[spec] = [sampler.read(items, augment=False).usable for items in sets]
+            wrong = ([is_wrong(s.item, model.decide(s.features)) for s in p] for p in probes[spec])
             errors[name].append([100 * np.mean(each) for each in wrong])
-    print("| recipe | strict ACE | wood glue not called fake | half a fake not called fake |")
+    print("| recipe | strict ACE | range | live | fakes | wood glue | half a fake |")
     for name, rates in errors.items():
-        print(f"| {name} | {' | '.join(f'{rate:.1f}' for rate in np.mean(rates, axis=0))} |")
+        aces, means = np.array(rates)[:, :2].mean(axis=1), np.mean(rates, axis=0)
+        ace = f"{aces.mean():.1f} | {aces.min():.1f} to {aces.max():.1f}"
+        print(f"| {name} | {ace} | {' | '.join(f'{rate:.1f}' for rate in means)} |")
 
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1]).resolve(), FeatureCache.at(Path(scratch)))
+        main(Path(sys.argv[1]).resolve(), sys.argv[2:], FeatureCache.at(Path(scratch)))

@@ -106,7 +106,7 @@ def test_a_caution_that_sensors_share_stands_once():
 
 def test_no_histogram_is_drawn_for_a_kind_that_is_absent():
     by_kind = {"genuine": np.array([90.0]), "attack": np.array([])}
-    drawn = score_histograms(by_kind, "pairs", "score", "", "svg")
+    drawn = score_histograms(by_kind, "pairs", "score", "", "svg").whole()
     assert b"genuine" in drawn
     assert b"attack" not in drawn
     assert b"without a score" not in drawn

@@ -46,6 +46,7 @@ class Evaluation:
     representation: Representation | None = None
     runs: Sequence[Run] = ()
     timing: str = Judge.timing  # how the seconds were counted
+    sensor: str | None = None  # a bundle's
 
     @property
     def peak_bytes(self) -> int | None:
@@ -160,6 +161,7 @@ def evaluate(
         representation=embeddings,
         runs=judge.runs,
         timing=judge.timing,
+        sensor=bundle.card.sensor if bundle else None,
     )
 
 

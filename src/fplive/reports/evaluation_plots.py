@@ -7,7 +7,8 @@ from fplive.reports.plots import error_curves, score_histograms
 
 def evaluation_plots(evaluation: Evaluation, image_format: str) -> dict[str, Plot]:
     """By name, and only those that the data can give."""
-    scored, data, figures = evaluation.scored, evaluation.data, evaluation.figures
+    scored, figures = evaluation.scored, evaluation.figures
+    data = ", ".join(dict.fromkeys(filter(None, (evaluation.sensor, evaluation.data))))
     plots = {
         "scores": score_histograms(
             scored.by_kind(), "images", "liveness degree", data, image_format

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from fplive.detector.result import Result
     from fplive.matching.results import Match, Template, make_template, match
     from fplive.reports.picture import explain
+    from fplive.ridges.quality import Advice
     from fplive.ridges.region import Region
     from fplive.training.adapting import adapt
     from fplive.training.estimators import LivenessClassifier, LivenessFeatures
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.3.0"
 __all__ = [
+    "Advice",
     "CannotJudgeError",
     "Cause",
     "Descriptor",
@@ -49,6 +51,7 @@ __all__ = [
 
 # Loaded on first use, so that the command can set up threads and Ctrl-C before NumPy starts.
 _HOMES = {
+    "Advice": "ridges.quality",
     "Descriptor": "descriptors.base",
     "Detector": "verification.detector",
     "LivenessClassifier": "training.estimators",

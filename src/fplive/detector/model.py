@@ -1,7 +1,7 @@
 """One sensor's model, and the way of one image through it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from fplive.arrays import Floats, Grey
@@ -15,6 +15,7 @@ from fplive.detector.stages import Print
 from fplive.errors import CannotJudgeError
 from fplive.io.images import Source, load_grey
 from fplive.limits import DECISION_POINT
+from fplive.ridges.quality import assess
 from fplive.ridges.region import Region
 
 AnyScorer = TypeVar("AnyScorer", bound=Scorer)
@@ -49,8 +50,12 @@ class Model:
         try:
             prints = self.pipeline.resume(Print(image, segmented=segmented))
         except CannotJudgeError as error:
-            return Result.refused(error), []
-        return least_live([self.decide(shifted(each.features, shift)) for each in prints]), prints
+            result, prints = Result.refused(error), []
+        else:
+            result = least_live([self.decide(shifted(each.features, shift)) for each in prints])
+        seen = prints[0].image if prints else image
+        quality, advice = assess(seen, [each.region for each in prints])
+        return replace(result, quality=quality, advice=advice), prints
 
     def decide(self, features: Features) -> Result:
         """No score if any scorer cannot judge, and otherwise the lowest."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from fplive.errors import CannotJudgeError, Cause
 from fplive.limits import DECISION_POINT, FAILURE
+from fplive.ridges.quality import Advice
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +23,8 @@ class Result:
     cause: Cause | None = None
     reason: str = ""  # why it could not be judged, or why it is fake although the SVM says live
     embedding: tuple[float, ...] | None = field(default=None, repr=False)
+    quality: int | None = None  # of the capture, 0 to 100; None if no image could be read
+    advice: Advice | None = None  # None for a good capture
 
     @classmethod
     def refused(cls, error: CannotJudgeError, margin: float | None = None) -> "Result":

@@ -1,7 +1,7 @@
 """The public way to match prints. As in scoring, a bad image raises nothing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 from fplive.arrays import Grey
@@ -10,6 +10,7 @@ from fplive.io.images import Source, load_grey
 from fplive.limits import DECISION_POINT
 from fplive.matching.comparison import compare
 from fplive.matching.pattern import Minutia, Pattern, read_pattern
+from fplive.ridges.quality import Advice, assess
 from fplive.ridges.region import Region
 from fplive.ridges.segmentation import segment
 from fplive.runtime.blas import one_blas_thread
@@ -31,6 +32,8 @@ class Template:
     patterns: tuple[Pattern | None, ...] = field(repr=False)
     cause: Cause | None = None
     reason: str = ""
+    quality: int | None = None  # of the capture, 0 to 100; None if no image could be read
+    advice: Advice | None = None  # None for a good capture
 
     @classmethod
     def of(cls, image: Grey, fingers: Sequence[Region] | None = None) -> "Template":
@@ -38,7 +41,7 @@ class Template:
         try:
             fingers = segment(image) if fingers is None else fingers
         except CannotJudgeError as error:
-            return cls.refused(error)
+            return cls.refused(error, image)
         patterns: list[Pattern | None] = []
         errors = []
         for finger in fingers:
@@ -48,13 +51,14 @@ class Template:
                 patterns.append(None)
                 errors.append(error.bare())
         if any(patterns):
-            return cls(tuple(patterns))
+            return cls(tuple(patterns), None, "", *assess(image, fingers))
         first = errors[0] if errors else CannotJudgeError(Cause.NO_FINGER, "it shows no finger")
-        return cls(tuple(patterns), first.cause, str(first))
+        return cls(tuple(patterns), first.cause, str(first), *assess(image, fingers))
 
     @classmethod
-    def refused(cls, error: CannotJudgeError) -> "Template":
-        return cls((), error.cause, str(error))
+    def refused(cls, error: CannotJudgeError, image: Grey | None = None) -> "Template":
+        quality, advice = (None, None) if image is None else assess(image, ())
+        return cls((), error.cause, str(error), quality, advice)
 
     @property
     def minutiae(self) -> tuple[Minutia, ...]:
@@ -82,6 +86,8 @@ class Match:
     # The two fingers that matched best, as indices into each side's `Template.patterns`:
     template_finger: int | None = None
     probe_finger: int | None = None
+    quality: int | None = None  # the probe's, as is the advice
+    advice: Advice | None = None
 
     @property
     def accepted(self) -> bool:
@@ -115,6 +121,10 @@ def match(template: Source | Template, probe: Source | Template) -> Match:
     True
     """
     ours, theirs = make_template(template), make_template(probe)
+    return replace(_best(ours, theirs), quality=theirs.quality, advice=theirs.advice)
+
+
+def _best(ours: Template, theirs: Template) -> Match:
     if not ours:
         return Match(None, ours.cause, f"template: {ours.reason}", failed_side="template")
     if not theirs:

@@ -68,7 +68,7 @@ def read(model: Model | None, source: Source | Template, claims: Claims) -> Read
         fingers = segment(image)
         template = Template.of(image, fingers)
     except CannotJudgeError as error:
-        template = Template.refused(error)
+        template = Template.refused(error, image)
     prints: list[Print] = []
     for finger, shift in claims.items():
         if model and not isinstance(shift, CannotJudgeError):

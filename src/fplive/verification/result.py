@@ -8,6 +8,7 @@ from fplive.detector.scorers.base import Verdict
 from fplive.errors import Cause
 from fplive.limits import DECISION_POINT, FAILURE
 from fplive.matching.results import Match, Side
+from fplive.ridges.quality import Advice
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,16 @@ class Verification:
             return None
         lower = min(self.liveness.score, self.match)
         return lower if self.fake_part is None else min(lower, self.fake_part)
+
+    @property
+    def quality(self) -> int | None:
+        """The probe's, 0 to 100."""
+        return self.liveness.quality
+
+    @property
+    def advice(self) -> Advice | None:
+        """For a poor probe."""
+        return self.liveness.advice
 
     @property
     def degree(self) -> int:

@@ -2,6 +2,8 @@
 
 FAILURE = -1000
 DECISION_POINT = 50  # of a liveness degree, a match score and an integrated score
+FALSE_MATCH_RATE = 1e-4  # the share of impostor pairs that reaches it, unless another is stated
+FALSE_MATCH_RATES = 1e-12, 1e-2  # the least and the most that can be stated
 
 MEBIBYTE = 1 << 20
 

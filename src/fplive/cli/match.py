@@ -27,7 +27,7 @@ def configure(parser: Parser) -> None:
         metavar="FILE.csv",
         help="write each pair's paths, score and reason",
     )
-    parser.add_shared("--jobs", "--encoding", "--paths-from")
+    parser.add_shared("--false-match-rate", "--jobs", "--encoding", "--paths-from")
 
 
 def run(options: Namespace) -> None:
@@ -36,7 +36,7 @@ def run(options: Namespace) -> None:
     failures, lines, total = PairFailures(lists.templates, lists.probes), Lines(lists), 0
     with replacing(*outputs) as (scores, *details):
         tables = [CsvWriter(file, MATCH_COLUMNS.split(",")) for file in details]
-        for total, match in enumerate(compare_lines(lists, options.jobs), 1):
+        for total, match in enumerate(compare_lines(lists, options), 1):
             score = FAILURE if match.score is None else f"{match.score:.2f}"
             scores.write(f"{score}{os.linesep}".encode())
             if tables or match.cause:

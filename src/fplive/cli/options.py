@@ -13,7 +13,7 @@ from fplive.errors import SetupError
 from fplive.io.files import is_link_loop
 from fplive.io.output_types import OutputType
 from fplive.io.outputs import STANDARD_STREAM, Output
-from fplive.limits import MAX_NUMBER
+from fplive.limits import FALSE_MATCH_RATE, MAX_NUMBER
 from fplive.reports.names import printable
 
 DATA_HELP = "a dataset folder as LivDet ships it, or a CSV of path,label"
@@ -90,6 +90,19 @@ def whole_number(least: int, most: int = MAX_NUMBER) -> Callable[[str], int]:
     return parse
 
 
+def false_match_rate(text: str) -> float:
+    from fplive.matching.false_matches import require_rate  # most runs never load the matcher
+
+    try:
+        rate = float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a share, such as 1e-6") from None
+    try:
+        return require_rate(rate)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
 OWN_MODELS = Path("my-models")  # where new bundles go by default
 SHARED: dict[str, dict[str, Any]] = {
     "--models": {
@@ -101,6 +114,11 @@ SHARED: dict[str, dict[str, Any]] = {
         "type": whole_number(1, 1024),
         "metavar": "N",
         "help": "cores to use (default: all)",
+    },
+    "--false-match-rate": {
+        "type": false_match_rate,
+        "metavar": "SHARE",
+        "help": f"of impostor pairs that may reach 50, as 1e-6 (default: {FALSE_MATCH_RATE:g})",
     },
     "--encoding": {
         "metavar": "NAME",

@@ -11,6 +11,7 @@ from fplive.errors import SetupError
 from fplive.io.lists import Entry
 from fplive.io.outputs import Output, check_outputs
 from fplive.io.paired_lists import PairedLists
+from fplive.limits import FALSE_MATCH_RATE
 from fplive.runtime.parallel import progress
 from fplive.runtime.processes import workers_for
 from fplive.verification.pairs import ShiftOf, compare_pairs
@@ -36,14 +37,17 @@ def open_pairs(
 
 def compare_lines(
     lists: PairedLists,
-    jobs: int | None,
+    options: Namespace,
     model: Model | None = None,
     shift_of: ShiftOf = lambda _: None,
 ) -> Iterator[Any]:
     """A `Match` for each line, or with a model a `Verification`. The lists are one round."""
     pairs = ((template.path, probe.path, probe.finger) for template, probe in lists)
-    with workers_for(sum(1 for _ in lists), jobs) as run:
-        yield from compare_pairs([pairs], run, model, shift_of, watch=progress)
+    rate = options.false_match_rate or FALSE_MATCH_RATE
+    with workers_for(sum(1 for _ in lists), options.jobs) as run:
+        yield from compare_pairs(
+            [pairs], run, model, shift_of, false_match_rate=rate, watch=progress
+        )
 
 
 class Lines:

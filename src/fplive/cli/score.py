@@ -53,11 +53,13 @@ def configure(parser: Parser) -> None:
         metavar="FILE",
         help="score enrolled fingers; INPUTFILE or PROBES is then a CSV of path,finger",
     )
-    parser.add_shared("--models", "--jobs", "--encoding", "--paths-from")
+    parser.add_shared("--false-match-rate", "--models", "--jobs", "--encoding", "--paths-from")
 
 
 def run(options: Namespace) -> None:
     dataset, paths = _parsed(options.arguments)
+    if options.false_match_rate and len(options.arguments) != 5:
+        raise SetupError(f"--false-match-rate needs templates: call it as {FORMS[5]}")
     detector = Detector(dataset, options.models, options.enrolment)
     if len(options.arguments) == 5:
         from fplive.cli.verify import verify_lists  # the other forms do not wait for the matcher

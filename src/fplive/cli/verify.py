@@ -21,7 +21,7 @@ def verify_lists(detector: Detector, paths: list[Path], options: Namespace) -> N
     fingers = options.enrolment is not None
     lists = open_pairs(templates, probes, options, *outputs, inputs=detector.files, fingers=fingers)
     failures, lines, total = PairFailures(lists.templates, lists.probes), Lines(lists), 0
-    results = compare_lines(lists, options.jobs, detector.model, detector.shift)
+    results = compare_lines(lists, options, detector.model, detector.shift)
     with replacing(*outputs) as (liveness, integrated, *details):
         tables = [CsvWriter(file, PAIR_COLUMNS.split(",")) for file in details]
         for total, result in enumerate(results, 1):

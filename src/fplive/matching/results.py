@@ -7,8 +7,9 @@ from typing import Literal, TypeAlias
 from fplive.arrays import Grey
 from fplive.errors import CannotJudgeError, Cause
 from fplive.io.images import Source, load_grey
-from fplive.limits import DECISION_POINT
+from fplive.limits import DECISION_POINT, FALSE_MATCH_RATE
 from fplive.matching.comparison import compare
+from fplive.matching.false_matches import require_rate, rescored
 from fplive.matching.pattern import Minutia, Pattern, read_pattern
 from fplive.ridges.quality import Advice, assess
 from fplive.ridges.region import Region
@@ -112,14 +113,21 @@ def make_template(image: Source | Template) -> Template:
         return Template.refused(error)
 
 
-def match(template: Source | Template, probe: Source | Template) -> Match:
+def match(
+    template: Source | Template,
+    probe: Source | Template,
+    *,
+    false_match_rate: float = FALSE_MATCH_RATE,
+) -> Match:
     """Compares two images or templates. It says nothing of liveness: see `Detector.verify`.
 
-    Where either shows several fingers, the best pair of fingers counts.
+    Where either shows several fingers, the best pair of fingers counts. The score is shifted so
+    that a share `false_match_rate` of impostor pairs reaches 50.
 
     >>> match(make_template("live.png"), "test/Live/21_2.png").score >= 50
     True
     """
+    require_rate(false_match_rate)
     ours, theirs = make_template(template), make_template(probe)
     return replace(_best(ours, theirs), quality=theirs.quality, advice=theirs.advice)
 
@@ -137,4 +145,5 @@ def _best(ours: Template, theirs: Template) -> Match:
             if first and second
         )
         best, i, j = max(comparisons, key=lambda each: each[0].score)
-    return Match(best.score, pairs=best.pairs, template_finger=i, probe_finger=j)
+    score = rescored(best.score, false_match_rate)
+    return Match(score, pairs=best.pairs, template_finger=i, probe_finger=j)

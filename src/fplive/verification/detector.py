@@ -13,6 +13,7 @@ from fplive.detector.store import BundleName, open_bundle
 from fplive.errors import CannotJudgeError
 from fplive.io.images import Source, is_stream, queued, queued_each, require_many
 from fplive.io.sources import require_names
+from fplive.limits import FALSE_MATCH_RATE
 from fplive.runtime.blas import one_blas_thread
 from fplive.runtime.parallel import asks_for_workers, batches, ordered_map, threads
 from fplive.verification.enrolment import Enrolment
@@ -76,7 +77,12 @@ class Detector:
         return (result for _, result in results)
 
     def verify(
-        self, template: "Source | Template", probe: Source, finger: str | None = None
+        self,
+        template: "Source | Template",
+        probe: Source,
+        finger: str | None = None,
+        *,
+        false_match_rate: float = FALSE_MATCH_RATE,
     ) -> "Verification":
         """Is `probe` a live print of the finger in `template`? A bad image does not raise."""
         from fplive.matching.results import make_template
@@ -85,7 +91,7 @@ class Detector:
         enrolled = make_template(template)
         with one_blas_thread():
             reading = read(self.model, require_image(probe), {finger: self.shift(finger)})
-            return reading.verified(enrolled, finger, self.model)
+            return reading.verified(enrolled, finger, self.model, false_match_rate)
 
     def verify_many(
         self,
@@ -93,8 +99,11 @@ class Detector:
         probes: Iterable[Source],
         jobs: int | None = None,
         fingers: Iterable[str] | None = None,
+        *,
+        false_match_rate: float = FALSE_MATCH_RATE,
     ) -> "Iterator[Verification]":
         """Yields a result for each template and its probe, reading each distinct image once."""
+        from fplive.matching.false_matches import require_rate
         from fplive.matching.results import Template
         from fplive.verification.pairs import Image, Pair, compare_pairs
         from fplive.verification.reading import require_image
@@ -119,7 +128,13 @@ class Detector:
             threads(jobs),
         )
         return compare_pairs(
-            rounds, run, self.model, self.shift, judge_templates=True, endless=stream
+            rounds,
+            run,
+            self.model,
+            self.shift,
+            judge_templates=True,
+            endless=stream,
+            false_match_rate=require_rate(false_match_rate),
         )
 
     def shift(self, finger: str | None) -> "Shift":

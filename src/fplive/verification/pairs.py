@@ -42,6 +42,7 @@ def compare_pairs(
     *,
     judge_templates: bool = False,
     endless: bool = False,
+    false_match_rate: float = limits.FALSE_MATCH_RATE,
     watch: Callable[[Iterable[Any], int, str], Iterable[Any]] = lambda items, *_: items,
 ) -> Iterator[Any]:
     """A `Match` for each pair, or with a model a `Verification`.
@@ -58,7 +59,9 @@ def compare_pairs(
                     spill.add_pair(ours, spill.note(probe, claim), finger)
                 readings = run(partial(_read, model), spill.unread(shift_of), 1)
                 spill.keep(watch(readings, spill.count("unread"), "reading"))
-                results = run(partial(_compare, model), spill.pairs(), COMPARE_BATCH)
+                results = run(
+                    partial(_compare, model, false_match_rate), spill.pairs(), COMPARE_BATCH
+                )
                 yield from watch(results, spill.count("pairs"), "comparing")
                 spill.end_round(forget=endless and spill.size > limits.STREAM_TEMPLATE_BYTES)
     except sqlite3.OperationalError as error:
@@ -75,9 +78,9 @@ def _read(model: Model | None, task: tuple[int, bytes, Claims]) -> tuple[int, by
     return number, pickle.dumps(read(model, pickle.loads(image), claims))
 
 
-def _compare(model: Model | None, task: tuple[bytes, bytes, str | None]) -> Any:
+def _compare(model: Model | None, rate: float, task: tuple[bytes, bytes, str | None]) -> Any:
     template, probe, finger = pickle.loads(task[0]).template, pickle.loads(task[1]), task[2]
-    return probe.verified(template, finger, model) if model else probe.matched(template)
+    return probe.verified(template, finger, model, rate) if model else probe.matched(template, rate)
 
 
 class SpillFile:

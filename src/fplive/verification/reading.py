@@ -9,6 +9,7 @@ from fplive.detector.result import Result
 from fplive.detector.stages import Print
 from fplive.errors import CannotJudgeError, Cause
 from fplive.io.images import Source, load_grey
+from fplive.limits import FALSE_MATCH_RATE
 from fplive.matching.area import MatchedArea
 from fplive.matching.comparison import compare
 from fplive.matching.results import Match, Template, match
@@ -29,12 +30,19 @@ class ReadImage:
     prints: tuple[Print, ...] = ()
     shifts: dict[str | None, Features] = field(default_factory=dict)
 
-    def matched(self, template: Template) -> Match:
+    def matched(self, template: Template, false_match_rate: float) -> Match:
         """Without the paired minutiae, which are bulky."""
-        return replace(match(template, self.template), pairs=())
+        return replace(match(template, self.template, false_match_rate=false_match_rate), pairs=())
 
-    def verified(self, template: Template, finger: str | None, model: Model) -> Verification:
-        found, liveness = match(template, self.template), self.liveness[finger]
+    def verified(
+        self,
+        template: Template,
+        finger: str | None,
+        model: Model,
+        false_match_rate: float = FALSE_MATCH_RATE,
+    ) -> Verification:
+        found = match(template, self.template, false_match_rate=false_match_rate)
+        liveness = self.liveness[finger]
         if not (found and liveness):
             return Verification.of(liveness, found)
         ours = template.patterns[found.template_finger or 0]

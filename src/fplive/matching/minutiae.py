@@ -17,6 +17,8 @@ FULL_DEPTH = 4.0  # cells; nearer to the edge of the ridges, a spiral is less su
 CLEAR_GAP = 6.0  # pixels; a break or a bridge makes two spirals that face each other, closer
 MIN_QUALITY = 0.12
 MAX_CANDIDATES, MAX_MINUTIAE = 400, 100
+PIXEL_CORNER = 0.5 + 0.5j  # a spiral lies between four pixels
+DIRECTIONS = np.concatenate([-1j * HALF_PHASORS, 1j * HALF_PHASORS])  # by normal, then by side
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,9 @@ def extract_minutiae(wave: Wave) -> Minutiae:
     depths = cv2.distanceTransform(wave.quality, cv2.DIST_L2, cv2.DIST_MASK_3)
     depth = depths[rows // 2, columns // 2].astype(float).round(1)
     quality = wave.quality[rows // 2, columns // 2] / 255 * np.minimum(depth / FULL_DEPTH, 1)
-    normals = HALF_PHASORS[wave.normal[rows, columns]]
     found = Minutiae(
-        points=columns + 1j * rows + (0.5 + 0.5j),
-        directions=-1j * normals * np.sign(turns[rows, columns]),
+        points=columns + 1j * rows + PIXEL_CORNER,
+        directions=DIRECTIONS[wave.normal[rows, columns] + STEPS * (turns[rows, columns] < 0)],
         quality=quality,
     )
     candidates = _best(found, found.quality, 0, MAX_CANDIDATES)

@@ -28,7 +28,7 @@ class Minutia(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Pattern:
-    """Biometric data: it holds the print's ridge pattern. Its fields are no storage format."""
+    """Biometric data: it holds the print's ridge pattern."""
 
     spirals: Minutiae
     descriptors: LocalDescriptors

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 from fplive.arrays import Grey
-from fplive.errors import CannotJudgeError, Cause
+from fplive.errors import CannotJudgeError, Cause, SetupError
 from fplive.io.images import Source, load_grey
 from fplive.limits import DECISION_POINT, FALSE_MATCH_RATE
 from fplive.matching.comparison import compare
 from fplive.matching.false_matches import require_rate, rescored
 from fplive.matching.pattern import Minutia, Pattern, read_pattern
+from fplive.matching.storage import decode, encode
 from fplive.ridges.quality import Advice, assess
 from fplive.ridges.region import Region
 from fplive.ridges.segmentation import segment
@@ -23,7 +24,7 @@ Side: TypeAlias = Literal["template", "probe"]
 class Template:
     """What the matcher keeps of an image. It is true only if the image was accepted as a print.
 
-    It is biometric data, and no storage format: keep the image, for a later release to read.
+    It is biometric data, though it holds no image. Store it with `to_bytes`.
 
     >>> bool(make_template("live.png")), make_template("missing.png").cause.value
     (True, 'missing file')
@@ -60,6 +61,22 @@ class Template:
     def refused(cls, error: CannotJudgeError, image: Grey | None = None) -> "Template":
         quality, advice = (None, None) if image is None else assess(image, ())
         return cls((), error.cause, str(error), quality, advice)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Template":
+        """Reads what `to_bytes` gave, or raises `SetupError` with the cause."""
+        return cls(decode(data))
+
+    def to_bytes(self) -> bytes:
+        """A versioned form that gives the same scores. A refused template raises `SetupError`.
+
+        >>> stored = make_template("live.png").to_bytes()
+        >>> match(Template.from_bytes(stored), "live.png").accepted
+        True
+        """
+        if not self:
+            raise SetupError(f"a refused template cannot be stored ({self.reason}); scan again")
+        return encode(self.patterns)
 
     @property
     def minutiae(self) -> tuple[Minutia, ...]:

@@ -146,10 +146,11 @@ def match(
     """
     require_rate(false_match_rate)
     ours, theirs = make_template(template), make_template(probe)
-    return replace(_best(ours, theirs), quality=theirs.quality, advice=theirs.advice)
+    found = _best(ours, theirs, false_match_rate)
+    return replace(found, quality=theirs.quality, advice=theirs.advice)
 
 
-def _best(ours: Template, theirs: Template) -> Match:
+def _best(ours: Template, theirs: Template, false_match_rate: float) -> Match:
     if not ours:
         return Match(None, ours.cause, f"template: {ours.reason}", failed_side="template")
     if not theirs:

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from fplive.errors import CannotJudgeError, Cause, SetupError
+from fplive.errors import CannotJudgeError, Cause, RefusedPrintError, SetupError
 
 if TYPE_CHECKING:
     from fplive.analysis.calls import compare, rank
@@ -20,18 +20,24 @@ if TYPE_CHECKING:
     from fplive.training.pictures import pictures
     from fplive.verification.detector import Detector
     from fplive.verification.enrolling import enrol
+    from fplive.verification.gallery import Candidate, Gallery
+    from fplive.verification.identification import Identification
     from fplive.verification.result import Verification
 
 __version__ = "0.3.0"
 __all__ = [
     "Advice",
+    "Candidate",
     "CannotJudgeError",
     "Cause",
     "Descriptor",
     "Detector",
+    "Gallery",
+    "Identification",
     "LivenessClassifier",
     "LivenessFeatures",
     "Match",
+    "RefusedPrintError",
     "Region",
     "Result",
     "SetupError",
@@ -54,6 +60,9 @@ _HOMES = {
     "Advice": "ridges.quality",
     "Descriptor": "descriptors.base",
     "Detector": "verification.detector",
+    "Candidate": "verification.gallery",
+    "Gallery": "verification.gallery",
+    "Identification": "verification.identification",
     "LivenessClassifier": "training.estimators",
     "LivenessFeatures": "training.estimators",
     "Match": "matching.results",

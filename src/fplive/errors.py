@@ -12,6 +12,24 @@ class SetupError(Exception):
     """
 
 
+class RefusedPrintError(SetupError):
+    """A gallery did not take a print. It has the `reason`, and perhaps `advice` for the person.
+
+    >>> with Gallery("staff.gallery") as gallery:
+    ...     gallery.add("anna", "fake.png", dataset=1, models="my-models")
+    Traceback (most recent call last):
+    fplive.errors.RefusedPrintError: it looks fake ...
+    """
+
+    def __init__(self, reason: str, advice: str | None = None) -> None:
+        super().__init__(reason, advice)
+        self.reason = reason
+        self.advice = advice
+
+    def __str__(self) -> str:
+        return f"{self.reason}; {self.advice}" if self.advice else self.reason
+
+
 class Cause(StrEnum):
     """Why an image has no score.
 

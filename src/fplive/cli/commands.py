@@ -4,6 +4,9 @@ import sys
 
 COMMANDS = {
     "match": "Compare the prints of two lists, line by line.",
+    "gallery": "Enrol fingers into a gallery, and list, remove or check them.",
+    "identify": "Name the enrolled finger of which each probe is a live print.",
+    "serve": "Answer JSON lines on standard input, with a bundle and a gallery.",
     "train": "Train a sensor's bundle from labelled images.",
     "adapt": "Fit a bundle to another unit of its scanner, from live prints.",
     "evaluate": "Measure a bundle, or any entry's output, on labelled images.",
@@ -17,7 +20,7 @@ COMMANDS = {
     "study": "Run the user studies of Ghiani's thesis.",
 }
 FROZEN = getattr(sys, "frozen", False)
-FROZEN_COMMANDS = ("match", "models")
+FROZEN_COMMANDS = ("match", "gallery", "identify", "serve", "models")
 
 
 def split_command(arguments: list[str]) -> tuple[str | None, list[str]]:

@@ -13,7 +13,7 @@ from fplive.errors import SetupError
 from fplive.io.files import is_link_loop
 from fplive.io.output_types import OutputType
 from fplive.io.outputs import STANDARD_STREAM, Output
-from fplive.limits import FALSE_MATCH_RATE, MAX_NUMBER
+from fplive.limits import FALSE_MATCH_RATE, MAX_NUMBER, STRANGER_RATE
 from fplive.reports.names import printable
 
 DATA_HELP = "a dataset folder as LivDet ships it, or a CSV of path,label"
@@ -128,6 +128,12 @@ SHARED: dict[str, dict[str, Any]] = {
         "type": Path,
         "metavar": "DIR",
         "help": "where a list's or CSV's relative paths start (default: here, or its own folder)",
+    },
+    "--stranger-rate": {
+        "type": float,
+        "default": STRANGER_RATE,
+        "metavar": "SHARE",
+        "help": "of the searches for a stranger that may name a finger (default: %(default)s)",
     },
     "--skip": {
         "action": "append",

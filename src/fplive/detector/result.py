@@ -39,6 +39,13 @@ class Result:
     def accepted(self) -> bool:
         return self.degree >= DECISION_POINT
 
+    @property
+    def objection(self) -> str:
+        """Why it was not accepted, if it was not."""
+        if self.accepted or self.cause:
+            return self.reason
+        return f"fake, as {self.reason}" if self.reason else "fake"
+
     def __bool__(self) -> bool:
         return self.accepted
 

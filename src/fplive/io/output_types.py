@@ -169,3 +169,8 @@ MATCH_DETAILS = OutputType("--details sheet of `match`", csv_headed(MATCH_COLUMN
 PAIR_DETAILS = OutputType(
     "--details sheet of the five-argument form", csv_headed(PAIR_COLUMNS), CSV
 )
+
+IDENTITY_COLUMNS = "line,path,finger,match,liveness,reason,quality,advice"
+IDENTITIES = OutputType("sheet of `identify`", csv_headed(IDENTITY_COLUMNS), CSV)
+DUPLICATE_COLUMNS = "finger,other_finger,match"
+DUPLICATES = OutputType("sheet of `gallery duplicates`", csv_headed(DUPLICATE_COLUMNS), CSV)

@@ -14,9 +14,11 @@ FORMULA_START = re.compile(r"(^|;)(?=[=+\-@\t\r])")
 
 
 class CsvWriter:
-    def __init__(self, file: IO[bytes], columns: Sequence[str]) -> None:
+    def __init__(
+        self, file: IO[bytes], columns: Sequence[str], encoding: str = "utf-8-sig"
+    ) -> None:
         # Without the byte-order mark, Excel reads UTF-8 as a code page.
-        self._writer = csv.writer(codecs.getwriter("utf-8-sig")(file, "backslashreplace"))
+        self._writer = csv.writer(codecs.getwriter(encoding)(file, "backslashreplace"))
         self.add_row(*columns)
 
     def add_row(self, *cells: str | float | None) -> None:

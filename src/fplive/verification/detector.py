@@ -13,13 +13,15 @@ from fplive.detector.store import BundleName, open_bundle
 from fplive.errors import CannotJudgeError
 from fplive.io.images import Source, is_stream, queued, queued_each, require_many
 from fplive.io.sources import require_names
-from fplive.limits import FALSE_MATCH_RATE
+from fplive.limits import FALSE_MATCH_RATE, STRANGER_RATE
 from fplive.runtime.blas import one_blas_thread
 from fplive.runtime.parallel import asks_for_workers, batches, ordered_map, threads
 from fplive.verification.enrolment import Enrolment
 
 if TYPE_CHECKING:  # a run that only scores does not wait for the matcher to load
     from fplive.matching.results import Template
+    from fplive.verification.gallery import Gallery
+    from fplive.verification.identification import Identification
     from fplive.verification.reading import Shift
     from fplive.verification.result import Verification
 
@@ -136,6 +138,18 @@ class Detector:
             endless=stream,
             false_match_rate=require_rate(false_match_rate),
         )
+
+    def identify(
+        self, gallery: "Gallery", probe: Source, stranger_rate: float = STRANGER_RATE
+    ) -> "Identification":
+        """Of which enrolled finger is `probe` a live print? A bad image does not raise."""
+        from fplive.verification.identification import identify
+
+        if self._enrolment is not None:
+            raise TypeError(
+                "a search has no finger's name to go by; use a Detector without enrolment"
+            )
+        return identify(self.model, gallery, stranger_rate, probe)
 
     def shift(self, finger: str | None) -> "Shift":
         """Looked up here, so that a remote worker gets one finger's data and not everyone's."""

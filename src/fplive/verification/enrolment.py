@@ -1,7 +1,9 @@
 """Enrolled fingers for the user-specific mode (Ghiani's thesis, 5.4.3). This is biometric data."""
 
 import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,6 +19,7 @@ from fplive.detector.pipeline import Pipeline
 from fplive.detector.stages import Describe
 from fplive.errors import CannotJudgeError, Cause, SetupError
 from fplive.io.archive import read_archive, write_archive
+from fplive.io.gallery_file import GalleryFile, is_gallery
 
 KIND = "enrolment"
 FORMAT = 2
@@ -29,6 +32,16 @@ def mean_rows(pipeline: Pipeline, captures: Sequence[Features]) -> Features:
         stage.output: np.mean([each[stage.output].mean(axis=0) for each in captures], axis=0)
         for stage in pipeline.head_stages
     }
+
+
+def recipe_key(pipeline: Pipeline) -> str:
+    """Equal for pipelines whose heads read the same features."""
+    return f"{_meaning(pipeline.head_stages)} {_filter_digest(pipeline.head_stages)}"
+
+
+def stored_row(pipeline: Pipeline, features: Features) -> bytes:
+    """One print's mean row for each head, as a gallery keeps them."""
+    return np.concatenate(list(mean_rows(pipeline, [features]).values()), dtype="<f4").tobytes()
 
 
 def enrolment_features(model: Model, image: Grey) -> Features:
@@ -66,6 +79,8 @@ class Enrolment:
     @classmethod
     def load(cls, path: Path, pipeline: Pipeline) -> "Enrolment":
         """It suits any pipeline whose heads read the same features, so it outlives retraining."""
+        if is_gallery(path):
+            return cls(pipeline, _means_in_gallery(path, pipeline))
         wanted = pipeline.head_stages
         with read_archive(path, KIND, FORMAT) as (header, arrays):
             if header["format"] == 1:
@@ -86,6 +101,26 @@ class Enrolment:
                 dict(zip(heads, rows, strict=True)) for rows in zip(*heads.values(), strict=True)
             )
             return cls(pipeline, dict(zip(fingers, means, strict=True)))
+
+
+def _means_in_gallery(path: Path, pipeline: Pipeline) -> dict[str, Features]:
+    rows = defaultdict(list)
+    with closing(GalleryFile(path, create=False)) as gallery, gallery.reading():
+        for finger, row in gallery.rows(recipe_key(pipeline)):
+            rows[finger].append(np.frombuffer(row, "<f4"))
+    stages = pipeline.head_stages
+    names, ends = [s.output for s in stages], np.cumsum([s.channel.length for s in stages])
+    means = {
+        finger: dict(zip(names, np.split(np.mean(each, axis=0), ends[:-1]), strict=True))
+        for finger, each in rows.items()
+        if len(each) >= MIN_IMAGES
+    }
+    if not means:
+        raise SetupError(
+            f"no finger in {path} has {MIN_IMAGES} prints with this bundle's features; add them "
+            "with `liveness gallery add --dataset N --models DIR`"
+        )
+    return means
 
 
 def _meaning(stages: Sequence[Describe]) -> str:

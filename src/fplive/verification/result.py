@@ -38,7 +38,7 @@ class Verification:
             return cls(liveness, match.score, None, part.reason, part.score or 0)
         reasons = []
         if not liveness:
-            reasons.append(f"fake, as {liveness.reason}" if liveness.reason else "fake")
+            reasons.append(liveness.objection)
         if not match:
             reasons.append("no match")
         return cls(liveness, match.score, None, "; ".join(reasons))

@@ -1,0 +1,48 @@
+"""`liveness identify`."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from fplive.cli.datasets import open_list
+from fplive.cli.failures import Failures
+from fplive.cli.options import Parser, output_of, say, whole_number
+from fplive.io.output_types import IDENTITIES, IDENTITY_COLUMNS
+from fplive.io.outputs import check_outputs, replacing
+from fplive.reports.sheet import CsvWriter
+from fplive.runtime.parallel import ordered_map, progress
+from fplive.verification.detector import Detector
+from fplive.verification.gallery import Gallery
+
+
+def configure(parser: Parser) -> None:
+    parser.epilog = (
+        "The `finger` column is empty unless the probe is a live print of an enrolled one."
+    )
+    add = parser.add_argument
+    add("dataset", type=whole_number(0), metavar="N", help="the bundle's dataset number")
+    add("gallery", type=Path, metavar="GALLERY")
+    add("probes", type=Path, metavar="PROBES", help="a list or a folder of images")
+    add("output", type=output_of(IDENTITIES), metavar="OUTPUT.csv")
+    parser.add_shared("--stranger-rate", "--models", "--jobs", "--encoding", "--paths-from")
+
+
+def run(options: Namespace) -> None:
+    detector, images = Detector(options.dataset, options.models), open_list(options.probes, options)
+    total = images.check_against(options.output, inputs=[options.gallery, *detector.files])
+    check_outputs(options.output)
+    failures, named = Failures(images), 0
+    with Gallery(options.gallery, create=False) as gallery, replacing(options.output) as [file]:
+        sheet = CsvWriter(file, IDENTITY_COLUMNS.split(","))
+        results = ordered_map(
+            lambda entry: (entry, detector.identify(gallery, entry.path, options.stranger_rate)),
+            images,
+            options.jobs,
+        )
+        for entry, found in progress(results, total, "identifying"):
+            cells = found.name, found.score, found.liveness.degree, found.reason
+            sheet.add_row(entry.line, entry.written, *cells, found.quality, found.advice)
+            named += found.accepted
+            if found.cause:
+                failures.add(entry, found.cause, found.reason)
+    say(*failures.foreign_warning(total, detector.card))
+    say(f"Model: {detector.card}", f"{named} named; {failures.summary(total, 'judged')}")

@@ -39,7 +39,6 @@ def test_one_string_is_not_taken_for_many_fingers(tmp_path, models, live):
     for call in (
         lambda: detector.score_many(images, "R1"),
         lambda: detector.verify_many(images, images, fingers="R1"),
-        lambda: fplive.enrol(1, images, "R1", tmp_path / "fingers.enrolment", models=models),
         lambda: fplive.adapt(1, images, "R1", models=models),
     ):
         with pytest.raises(TypeError, match="a name for each image"):

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from fplive.training.estimators import LivenessClassifier, LivenessFeatures
     from fplive.training.pictures import pictures
     from fplive.verification.detector import Detector
-    from fplive.verification.enrolling import enrol
     from fplive.verification.gallery import Candidate, Gallery
     from fplive.verification.identification import Identification
     from fplive.verification.result import Verification
@@ -45,7 +44,6 @@ __all__ = [
     "Verification",
     "adapt",
     "compare",
-    "enrol",
     "evaluate",
     "explain",
     "extract",
@@ -72,7 +70,6 @@ _HOMES = {
     "Verification": "verification.result",
     "adapt": "training.adapting",
     "compare": "analysis.calls",
-    "enrol": "verification.enrolling",
     "evaluate": "analysis.evaluation",
     "explain": "reports.picture",
     "extract": "detector.extraction",

@@ -22,7 +22,8 @@ from fplive.io.images import load_grey
 from fplive.io.lists import ImageList
 from fplive.io.paired_lists import PairedLists
 from fplive.reports import embeddings
-from fplive.verification.enrolment import Enrolment, mean_rows
+from fplive.verification.enrolment import recipe_key, stored_row
+from fplive.verification.new_print import NewPrint
 
 FORMAT_1 = ROOT / "tests" / "stored" / "format-1"
 
@@ -171,8 +172,11 @@ def test_a_wrong_call_says_what_to_do_and_changes_nothing(here, call, advice):
 
 def test_enrolled_fingers_in_every_form(here, capsys):
     pipeline = Store.open(FORMAT_1).find(1, user_specific=True).model.pipeline
-    means = {n: mean_rows(pipeline, [pipeline.features(load_grey(f"{n}.png"))]) for n in "ac"}
-    Enrolment(pipeline, means).save(here / "enrolment")
+    with fplive.Gallery(here / "enrolment") as gallery:
+        for name, border in product("ac", (0, 4)):
+            image = np.pad(load_grey(f"{name}.png"), border, "edge")
+            rows = {recipe_key(pipeline): stored_row(pipeline, pipeline.features(image))}
+            gallery.keep(name, NewPrint(fplive.make_template(image), rows), allow_duplicate=True)
     options = "--models", FORMAT_1, "--enrolment", "enrolment"
     detector = fplive.Detector(1, *options[1::2])
     fingers = ["a", "c", "nobody"]

@@ -14,7 +14,6 @@ from fplive.detector.bundle import load_bundle, save_bundle
 from fplive.detector.scorers.guard import Check
 from fplive.detector.scorers.one_class import OneClassScorer
 from fplive.io.images import load_grey
-from fplive.verification.enrolment import Enrolment
 
 FORMAT_1 = ROOT / "tests" / "stored" / "format-1"
 EXPECTED = json.loads((FORMAT_1 / "families" / "expected.json").read_text())
@@ -66,16 +65,14 @@ def test_a_new_parameter_changes_no_stored_file(tmp_path, monkeypatch):
     class Wider(Steered):
         unused: int = 7
 
-    pipeline = load_bundle(FORMAT_1 / "dataset-1-user-specific.fplive").model.pipeline
-    Enrolment.load(FORMAT_1 / "fingers.enrolment", pipeline).save(tmp_path / "format-2.enrolment")
     save_bundle(load_bundle(FORMAT_1 / "families" / "shipped.fplive"), tmp_path / "format-2")
 
     monkeypatch.setitem(registry.DESCRIPTORS, "steered", Wider)
     for path in (FORMAT_1 / "families" / "shipped.fplive", tmp_path / "format-2"):
         assert "unused=7" in repr(load_bundle(path).model.pipeline)
         assert_answers(path, "shipped.fplive")
-    for path in (FORMAT_1 / "fingers.enrolment", tmp_path / "format-2.enrolment"):
-        assert_enrolled_answers(FORMAT_1, path)
+    for folder in (FORMAT_1, FORMAT_1.with_name("format-2")):
+        assert_enrolled_answers(folder, folder / "fingers.enrolment")
 
 
 def test_an_adapted_live_only_bundle_of_format_2_gives_its_answers():

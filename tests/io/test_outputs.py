@@ -37,7 +37,6 @@ RELEASED = {
     "outputs-1/features.npz": output_types.FEATURES,
     "outputs-1/bank.npy": output_types.BANK,
     "format-1/dataset-1-user-specific.fplive": output_types.BUNDLE,
-    "format-1/fingers.enrolment": output_types.ENROLMENT,
 }
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fplive import CannotJudgeError, Cause
+from fplive import Cause
 from fplive.detector.features import rows_name
 from fplive.detector.scorers.examples import MATERIALS, UNSEEN_MATERIALS
 from fplive.detector.scorers.traits import Area
@@ -17,7 +17,6 @@ from fplive.training.recipe import Recipe
 from fplive.training.samples import Sampler, labels
 from fplive.training.shift import shift_samples
 from fplive.training.trainer import train
-from fplive.verification.enrolment import enrolment_features
 
 RECIPE = Recipe.parse("steered:casts=yes++lbp")
 ROWS = rows_name(0)
@@ -79,11 +78,6 @@ def test_an_image_is_left_out_of_its_own_enrolment_mean(samples):
         others = live & (np.arange(len(own)) != index)
         expected = rows[index] - rows[others].mean(axis=0)
         np.testing.assert_allclose(sample.features[ROWS][0], expected, atol=1e-6)
-
-
-def test_enrolment_asks_the_guard(trained, live):
-    with pytest.raises(CannotJudgeError, match="inverted"):
-        enrolment_features(trained.model, 255 - load_grey(live))
 
 
 def test_the_cache_tells_apart_whatever_changes_the_features(tmp_path, items):

@@ -2,23 +2,21 @@
 
 import json
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import liveness, posix_only, refusal, rows_of, score, write_list
+from helpers import liveness, refusal, rows_of, score, write_list
 from PIL import Image
 
-from fplive import Detector, SetupError
+from fplive import Detector, Gallery, SetupError
 from fplive.analysis.enrolled import enrolled_names
 from fplive.analysis.studies import Population, run_study
-from fplive.detector.store import Store
 from fplive.io.datasets import Dataset, Item
+from fplive.io.images import load_grey
 from fplive.io.output_types import PLOT, STUDY
 from fplive.training.recipe import Recipe
 from fplive.training.synthetic import write_dataset
-from fplive.verification.enrolment import Enrolment
 
 HEAD = Recipe.parse("lbp").only_head()
 
@@ -40,7 +38,8 @@ def both_bundles(tmp_path_factory, training_set, models):
 
 def enrolling(folder, users, fingers, captures=(1, 2, 3)):
     rows = [f"{users}/Live/{finger}_{n}.png,{finger}" for finger in fingers for n in captures]
-    return "enrol", 1, write_list(folder / "live.csv", ["path,finger", *rows]), folder / "fingers"
+    listing = write_list(folder / "live.csv", ["path,finger", *rows])
+    return "gallery", "add", folder / "fingers", listing, "--dataset", 1
 
 
 def test_a_user_specific_bundle_is_evaluated_on_its_enrolled_fingers(tmp_path, users, both_bundles):
@@ -98,64 +97,19 @@ def test_the_plain_form_is_unchanged(tmp_path, models, both_bundles, live):
     )
 
 
-def test_an_enrolment_is_never_spoilt(tmp_path, users, both_bundles, training_set):
-    models = "--models", both_bundles
-    liveness(*enrolling(tmp_path, users, [31]), *models)
-    before = (tmp_path / "fingers").read_bytes()
-    assert "add --force" in refusal(*enrolling(tmp_path, users, [31]), *models)
-    assert "2 different, usable live images of '32'" in refusal(
-        *enrolling(tmp_path, users, [32], [1, 9]), *models
-    )
-    liveness(
-        "train",
-        training_set,
-        "--dataset",
-        1,
-        "--user-specific",
-        "--descriptor",
-        "lpq",
-        cwd=tmp_path,
-    )
-    assert "another recipe" in refusal(
-        *enrolling(tmp_path, users, [32]), "--models", tmp_path / "my-models"
-    )
-    assert (tmp_path / "fingers").read_bytes() == before
-
-
-def test_enrolling_needs_different_images_and_a_named_finger(tmp_path, users, both_bundles):
-    first, second = (users / f"Live/31_{n}.png" for n in (1, 2))
-    Image.open(first).save(again := tmp_path / "again.bmp")
-
-    def enrol(run, name, *rows):
-        listing = write_list(tmp_path / "live.csv", ["path,finger", *rows])
-        return run("enrol", 1, listing, tmp_path / name, "--models", both_bundles)
-
-    assert "2 different" in enrol(refusal, "a", f"{first},x", f"{again},x")
-    assert "both 'x' and 'y'" in enrol(refusal, "a", f"{first},x", f"{second},x", f"{again},y")
-    assert "'NA' for its finger" in enrol(refusal, "a", f"{first},NA", f"{second},NA")
-    enrol(liveness, "a", f"{first},x", f"{second},x")
-    run = enrol(liveness, "b", f"{first},x", f"{again},x", f"{second},x")
-    assert "the same image as line 2" in run.stderr
-    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
-
-
-@posix_only
-def test_runs_at_once_all_enrol_into_one_private_file(tmp_path, users, both_bundles):
-    shared = tmp_path / "store" / "fingers"
-    shared.parent.mkdir()
-    shared.touch(0o644)
-
-    def enrol(finger):
-        (folder := tmp_path / finger).mkdir()
-        liveness(*enrolling(folder, users, [finger])[:-1], shared, "--models", both_bundles)
-
-    fingers = ["31", "32", "33", "34"]
-    with ThreadPoolExecutor(len(fingers)) as pool:
-        list(pool.map(enrol, fingers))
-    pipeline = Store.open(both_bundles).find(1, user_specific=True).model.pipeline
-    assert sorted(Enrolment.load(shared, pipeline).means) == fingers
-    assert list(shared.parent.iterdir()) == [shared]
-    assert shared.stat().st_mode & 0o777 == 0o600
+def test_a_fingers_mean_needs_two_prints_and_goes_with_the_finger(tmp_path, users, both_bundles):
+    paths, options = sorted(users.glob("Live/31_*")), {"dataset": 1, "models": both_bundles}
+    with Gallery(tmp_path / "g") as gallery:
+        gallery.add("x", paths[0], **options)
+        gallery.add("x", paths[1])
+        with pytest.raises(SetupError, match="gallery add --dataset"):
+            Detector(1, both_bundles, tmp_path / "g")
+        gallery.add("x", paths[1], **options)
+        detector = Detector(1, both_bundles, tmp_path / "g")
+        rows = [detector.model.pipeline.features(load_grey(path))["rows/0"] for path in paths[:2]]
+        np.testing.assert_allclose(detector.shift("x")["rows/0"], np.vstack(rows).mean(axis=0))
+        gallery.remove("x")
+    assert rows[0].tobytes()[:40] not in (tmp_path / "g").read_bytes()
 
 
 def population(seed, offset):

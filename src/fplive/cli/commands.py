@@ -16,7 +16,6 @@ COMMANDS = {
     "extract": "Write the features of listed images to an .npz file.",
     "models": "List and verify the bundles.",
     "filters": "Learn BSIF filter banks by ICA.",
-    "enrol": "Enrol fingers for the user-specific mode.",
     "study": "Run the user studies of Ghiani's thesis.",
 }
 FROZEN = getattr(sys, "frozen", False)

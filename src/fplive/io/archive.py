@@ -13,13 +13,12 @@ import numpy as np
 
 from fplive.arrays import Array
 from fplive.errors import PluginError, SetupError, UnknownPartError
-from fplive.io.output_types import BUNDLE, ENROLMENT
+from fplive.io.output_types import BUNDLE
 from fplive.io.outputs import Output, write_together
 from fplive.limits import MAX_ARCHIVE_BYTES, MEBIBYTE
 
 HEADER = "header.json"
 CHECKSUM = "sha256.txt"
-KINDS = {kind.name: kind for kind in (BUNDLE, ENROLMENT)}
 TOO_LARGE = f"is larger than {MAX_ARCHIVE_BYTES // MEBIBYTE} MiB"
 
 
@@ -39,7 +38,7 @@ def write_archive(
             archive.writestr(zipfile.ZipInfo(name), content)
     if packed.tell() > MAX_ARCHIVE_BYTES:
         raise SetupError(f"the {kind} {TOO_LARGE}, so {path} was not written; split it")
-    write_together({Output(path, KINDS[kind]): packed.getvalue()})
+    write_together({Output(path, BUNDLE): packed.getvalue()})
 
 
 @contextmanager

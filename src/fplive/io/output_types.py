@@ -161,7 +161,6 @@ BANK = OutputType(
     "filter bank", starting(rb"\x93NUMPY.{4}\{'descr': '<f4'[^}]*\(\d+, (\d+), \1\)"), (".npy",)
 )
 BUNDLE = OutputType("bundle", archive_of("bundle"), (".fplive", ".zip"))
-ENROLMENT = OutputType("enrolment", archive_of("enrolment"), (".enrolment", ".zip"), private=True)
 
 
 MATCH_SCORES = OutputType("file of match scores", every_line(rb"-1000|\d{1,3}\.\d\d"), COLUMN)

@@ -9,16 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from fplive.arrays import Grey
 from fplive.descriptors.banks import Banks, digest_of
-from fplive.detector.codec import decode, encode
+from fplive.detector.codec import decode
 from fplive.detector.features import Features
 from fplive.detector.format_1 import migrate_enrolment
-from fplive.detector.model import Model
 from fplive.detector.pipeline import Pipeline
 from fplive.detector.stages import Describe
 from fplive.errors import CannotJudgeError, Cause, SetupError
-from fplive.io.archive import read_archive, write_archive
+from fplive.io.archive import read_archive
 from fplive.io.gallery_file import GalleryFile, is_gallery
 
 KIND = "enrolment"
@@ -44,14 +42,6 @@ def stored_row(pipeline: Pipeline, features: Features) -> bytes:
     return np.concatenate(list(mean_rows(pipeline, [features]).values()), dtype="<f4").tobytes()
 
 
-def enrolment_features(model: Model, image: Grey) -> Features:
-    """Raises `CannotJudgeError` for an image that the model could not judge as a probe."""
-    features = model.pipeline.features(image)
-    if objection := model.objection(features):
-        raise objection
-    return features
-
-
 @dataclass
 class Enrolment:
     pipeline: Pipeline
@@ -63,22 +53,12 @@ class Enrolment:
             raise CannotJudgeError(Cause.NOT_ENROLLED, f"{finger!r} is not in the enrolment")
         return self.means[name]
 
-    def save(self, path: Path) -> None:
-        stages = self.pipeline.head_stages
-        header = {
-            "stages": encode(stages, "stages", {}),
-            "filters": _filter_digest(stages),
-            "fingers": list(self.means),
-        }
-        arrays = {
-            f"head/{index}": np.array([each[s.output] for each in self.means.values()], np.float32)
-            for index, s in enumerate(stages)
-        }
-        write_archive(path, KIND, FORMAT, header, arrays)
-
     @classmethod
     def load(cls, path: Path, pipeline: Pipeline) -> "Enrolment":
-        """It suits any pipeline whose heads read the same features, so it outlives retraining."""
+        """From a gallery, or from an enrolment file of 0.1 or 0.2.
+
+        It suits any pipeline whose heads read the same features, so it outlives retraining.
+        """
         if is_gallery(path):
             return cls(pipeline, _means_in_gallery(path, pipeline))
         wanted = pipeline.head_stages
@@ -89,8 +69,7 @@ class Enrolment:
             if _meaning(stored) != _meaning(wanted) or header["filters"] != _filter_digest(wanted):
                 raise SetupError(
                     f"{path} was made with another recipe or other filters ({_meaning(stored)}) "
-                    f"than this bundle ({_meaning(wanted)}); enrol the fingers again into a new "
-                    "file"
+                    f"than this bundle ({_meaning(wanted)}); add the fingers to a gallery"
                 )
             fingers = header["fingers"]
             heads = {

@@ -3,16 +3,20 @@
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+import cv2
 import numpy as np
 
 from fplive.arrays import Array
 from fplive.matching.exact import HALF_PHASORS, STEPS
 from fplive.matching.normalised import PERIOD
-from fplive.matching.wave import Wave
+from fplive.matching.wave import Wave, wraps
 
 NOISE_QUALITY, FULL_QUALITY = 0.2, 0.8  # between them, the ridges' weight rises from 0 to 1
 WEIGHTS = np.interp(np.arange(256) / 255, (NOISE_QUALITY, FULL_QUALITY), (0, 1))
 OFF_THE_TIE = 1e-6  # keeps a point that lies midway between two cells from depending on rounding
+# What a template rounds to: 16 levels of quality, 64 normals and 32 phases. With 16 phases,
+# genuine pairs score clearly lower.
+QUALITY_STEP, NORMAL_STEP, PHASE_STEP = 17, 4, 8
 
 
 class RidgeSamples(NamedTuple):
@@ -35,6 +39,33 @@ class Cells:
     def of(cls, wave: Wave) -> Self:
         return cls(wave.quality, wave.normal[::2, ::2].copy(), wave.phase[::2, ::2].copy())
 
+    @classmethod
+    def coarsened(cls, wave: Wave) -> Self:
+        """No more than matching needs, so that the cells can be stored in a few kilobytes.
+
+        Quality and normal change slowly, so a block of two by two cells shares them. Where the
+        ridges have no weight, all is 0.
+        """
+        rows = wave.quality[::2].astype(np.uint16) + wave.quality[1::2]
+        levels = (rows[:, ::2] + rows[:, 1::2] + 2 * QUALITY_STEP) // (4 * QUALITY_STEP)
+        quality = levels.astype(np.uint8) * QUALITY_STEP
+        ridged = quality > 255 * NOISE_QUALITY
+        normal = _rounded(wave.normal[1::4, 1::4], NORMAL_STEP)
+        cells = cls.of_blocks(quality * ridged, normal * ridged)
+        sides = 1 - 2 * wraps(cells.normal, wave.normal[::2, ::2]).view(np.uint8)  # 255 is -1
+        cells.phase[:] = _rounded(sides * wave.phase[::2, ::2], PHASE_STEP) * (cells.quality > 0)
+        return cells
+
+    @classmethod
+    def of_blocks(cls, quality: Array, normal: Array) -> Self:
+        """From a value for each two by two cells. The phase is left to fill in."""
+        quality, normal = (
+            cv2.resize(blocks, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
+            for blocks in (quality, normal)
+        )
+        quality[[0, -1]] = quality[:, [0, -1]] = 0  # whatever lies outside reads the border
+        return cls(quality, normal, np.zeros_like(quality))
+
     def weight_at(self, points: Array) -> Array:
         return WEIGHTS.take(self.quality.take(self._nearest(points)[0]))
 
@@ -52,3 +83,7 @@ class Cells:
         rows = np.minimum(np.maximum(nearest.imag, 0), height - 1)
         columns = np.minimum(np.maximum(nearest.real, 0), width - 1)
         return (rows * width + columns).astype(np.intp), points - 2 * nearest
+
+
+def _rounded(angles: Array, step: int) -> Array:
+    return np.asarray((angles + step // 2) & (STEPS - step))

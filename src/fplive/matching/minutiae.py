@@ -11,7 +11,7 @@ import numpy as np
 
 from fplive.arrays import Array
 from fplive.matching.exact import HALF_PHASORS, STEPS
-from fplive.matching.wave import Wave
+from fplive.matching.wave import Wave, wraps
 
 FULL_DEPTH = 4.0  # cells; nearer to the edge of the ridges, a spiral is less sure
 CLEAR_GAP = 6.0  # pixels; a break or a bridge makes two spirals that face each other, closer
@@ -54,7 +54,7 @@ def _turns(wave: Wave) -> Array:
     first = np.s_[:-1, :-1]
     corners = [phase[first]]
     for corner in (np.s_[:-1, 1:], np.s_[1:, 1:], np.s_[1:, :-1]):
-        wrapped = cv2.absdiff(normal[corner], normal[first]) > STEPS // 2
+        wrapped = wraps(normal[corner], normal[first])
         corners.append(phase[corner] * (1 - 2 * wrapped.view(np.int8)))
     top_left, top_right, bottom_right, bottom_left = corners
     # Bytes overflow, which takes the shorter way round. Each side is measured rightwards or

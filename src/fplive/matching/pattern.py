@@ -65,8 +65,8 @@ def read_pattern(image: Grey, finger: Region | None = None) -> Pattern:
     detail = even_detail(normalised)
     wave = read_wave(detail, normalised.near_finger)
     spirals = extract_minutiae(wave)
-    cells = Cells.of(wave)
-    require_print(cells, spirals)
+    require_print(Cells.of(wave), spirals)
+    cells = Cells.coarsened(wave)
     descriptors = describe(spirals, cells)
     return Pattern(
         spirals,

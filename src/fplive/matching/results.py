@@ -11,7 +11,7 @@ from fplive.limits import DECISION_POINT, FALSE_MATCH_RATE
 from fplive.matching.comparison import compare
 from fplive.matching.false_matches import require_rate, rescored
 from fplive.matching.pattern import Minutia, Pattern, read_pattern
-from fplive.matching.storage import decode, encode
+from fplive.matching.storage import Stored, decode, encode
 from fplive.ridges.quality import Advice, assess
 from fplive.ridges.region import Region
 from fplive.ridges.segmentation import segment
@@ -65,7 +65,7 @@ class Template:
     @classmethod
     def from_bytes(cls, data: bytes) -> "Template":
         """Reads what `to_bytes` gave, or raises `SetupError` with the cause."""
-        return cls(decode(data))
+        return cls(**decode(data)._asdict())
 
     def to_bytes(self) -> bytes:
         """A versioned form that gives the same scores. A refused template raises `SetupError`.
@@ -76,7 +76,7 @@ class Template:
         """
         if not self:
             raise SetupError(f"a refused template cannot be stored ({self.reason}); scan again")
-        return encode(self.patterns)
+        return encode(Stored(self.patterns, self.quality, self.advice))
 
     @property
     def minutiae(self) -> tuple[Minutia, ...]:

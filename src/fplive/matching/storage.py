@@ -1,12 +1,13 @@
-"""A template's patterns as bytes, without loss. docs/development.md describes the format."""
+"""A template as bytes, without loss. docs/development.md describes the format."""
 
 import math
 import struct
 import zlib
-from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from fplive import limits
 from fplive.errors import SetupError
 from fplive.matching.cell_coding import decode_cells, encode_cells
 from fplive.matching.exact import STEPS
@@ -14,48 +15,69 @@ from fplive.matching.local_descriptors import describe
 from fplive.matching.minutiae import DIRECTIONS, MAX_MINUTIAE, PIXEL_CORNER, Minutiae
 from fplive.matching.normalised import MAX_SIDE, MIN_SIDE
 from fplive.matching.pattern import Pattern
+from fplive.matching.screening import MIN_MINUTIAE
+from fplive.ridges.quality import Advice
 
 MAGIC, FORMAT = b"\x89FPT", 1
 MAX_FINGERS = 64
-MAX_TEMPLATE_BYTES = 4 * 2**20
-SCALES = (0.25, 1024)  # past any pitch or period, in pixels
+MAX_TEMPLATE_BYTES = 5 * limits.MEBIBYTE  # more than that many fingers take, even uncompressed
+SCALES = (0.25, 256)  # past any pitch or period, in pixels
 
-HEADER = struct.Struct("<4sHB")  # the magic, the format, and the number of fingers
+HEADER = struct.Struct("<4sH3B")  # the magic, format, quality, advice and number of fingers
+NO_QUALITY = 255
+# By their stored numbers:
+ADVICE = (
+    None,
+    Advice.PRESS_HARDER,
+    Advice.DRY_THE_FINGER,
+    Advice.HOLD_STILL,
+    Advice.COVER_MORE,
+    Advice.CLEAN_THE_GLASS,
+)
 LENGTH = CHECKSUM = struct.Struct("<I")
 # The origin's column and row, pitch, period, density; the cells' rows and columns; the minutiae:
 FINGER = struct.Struct("<5d3B")
 MINUTIA = np.dtype([("column", "<u2"), ("row", "<u2"), ("direction", "<u2"), ("quality", "u1")])
 
 
-def encode(patterns: Sequence[Pattern | None]) -> bytes:
-    fingers = [_encode_finger(pattern) if pattern else b"" for pattern in patterns]
+class Stored(NamedTuple):
+    patterns: tuple[Pattern | None, ...]
+    quality: int | None
+    advice: Advice | None
+
+
+def encode(stored: Stored) -> bytes:
+    fingers = [_encode_finger(pattern) if pattern else b"" for pattern in stored.patterns]
     body = b"".join(LENGTH.pack(len(finger)) + finger for finger in fingers)
-    if len(fingers) > MAX_FINGERS or HEADER.size + len(body) + CHECKSUM.size > MAX_TEMPLATE_BYTES:
+    if len(fingers) > MAX_FINGERS:
         raise SetupError("the template has too many fingers to store; crop the image to one hand")
-    data = HEADER.pack(MAGIC, FORMAT, len(fingers)) + body
+    quality = NO_QUALITY if stored.quality is None else stored.quality
+    data = HEADER.pack(MAGIC, FORMAT, quality, ADVICE.index(stored.advice), len(fingers)) + body
     return data + CHECKSUM.pack(zlib.crc32(data))
 
 
-def decode(data: bytes) -> tuple[Pattern | None, ...]:
+def decode(data: bytes) -> Stored:
     if not isinstance(data, bytes | bytearray | memoryview):
         raise _refusal(f"it is {type(data).__name__}, not bytes")
     if len(data) > MAX_TEMPLATE_BYTES:
-        raise _refusal(f"it is larger than {MAX_TEMPLATE_BYTES // 2**20} MiB")
+        raise _refusal(f"it is larger than {MAX_TEMPLATE_BYTES // limits.MEBIBYTE} MiB")
     data = bytes(data)
     if not MAGIC.startswith(data[: len(MAGIC)]):
         raise _refusal("it is not an fplive template")
     if len(data) < HEADER.size + CHECKSUM.size:
         raise _refusal("it is cut short")
-    _, version, count = HEADER.unpack_from(data)
+    _, version, quality, advice, count = HEADER.unpack_from(data)
     if version > FORMAT:
         raise SetupError(f"the template has format {version}, newer than {FORMAT}; upgrade fplive")
     if CHECKSUM.pack(zlib.crc32(data[: -CHECKSUM.size])) != data[-CHECKSUM.size :]:
         raise _refusal("it is damaged or cut short, as its checksum shows")
     try:
         _require(version == FORMAT and count <= MAX_FINGERS)
-        return _decode_fingers(data[HEADER.size : -CHECKSUM.size], count)
+        _require((quality <= 100 or quality == NO_QUALITY) and advice < len(ADVICE))
+        patterns = _decode_fingers(data[HEADER.size : -CHECKSUM.size], count)
     except (ValueError, struct.error, zlib.error) as error:
         raise _refusal("it is damaged, or another program wrote it") from error
+    return Stored(patterns, None if quality == NO_QUALITY else quality, ADVICE[advice])
 
 
 def _refusal(cause: str) -> SetupError:
@@ -91,7 +113,8 @@ def _decode_fingers(body: bytes, count: int) -> tuple[Pattern | None, ...]:
 
 def _decode_finger(data: bytes) -> Pattern:
     left, top, pitch, period, density, rows, columns, count = FINGER.unpack_from(data)
-    _require(math.isfinite(left + top + density) and 0 < count <= MAX_MINUTIAE)
+    _require(math.isfinite(density) and MIN_MINUTIAE <= count <= MAX_MINUTIAE)
+    _require(all(abs(offset) <= limits.MAX_SIDE for offset in (left, top)))
     _require(all(SCALES[0] <= scale <= SCALES[1] for scale in (pitch, period)))
     _require(all(MIN_SIDE <= 2 * side <= MAX_SIDE for side in (rows, columns)))
     minutiae = np.frombuffer(data, MINUTIA, count, FINGER.size)

@@ -13,6 +13,7 @@ from fplive.arrays import Array
 from fplive.matching.exact import (
     BYTE,
     HALF_PHASORS,
+    STEPS,
     angles,
     blurred,
     enlarged,
@@ -48,6 +49,11 @@ class Wave:
     normal: Array  # at each pixel, twice the angle of the direction across the ridges
     phase: Array  # at each pixel; 0 in a valley, and 128 on a ridge
     quality: Array  # at each cell, from 0 where there are no ridges to 255
+
+
+def wraps(normal: Array, other: Array) -> Array:
+    """Where two nearby normals point to opposite sides, so that their phases differ in sign."""
+    return np.asarray(np.maximum(normal, other) - np.minimum(normal, other) > STEPS // 2)
 
 
 def even_detail(normalised: NormalisedImage) -> Array:

@@ -1,8 +1,10 @@
+import json
 import struct
 import tracemalloc
 import zlib
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -116,3 +118,14 @@ def test_cells_that_unpack_to_far_too_much_are_not_unpacked():
         assert tracemalloc.get_traced_memory()[1] < 1_000_000
     finally:
         tracemalloc.stop()
+
+
+def test_templates_of_format_1_keep_their_answers():
+    folder = Path(__file__).parents[1] / "stored" / "template-1"
+    answers = json.loads((folder / "answers.json").read_text())
+    stored = {name: Template.from_bytes((folder / name).read_bytes()) for name in answers["scores"]}
+    first = stored["1_1.bin"]
+    assert (first.quality, len(first.minutiae)) == (answers["quality"], answers["minutiae"])
+    scores = {name: match(first, other).score for name, other in stored.items()}
+    assert scores == pytest.approx(answers["scores"], abs=0.011)
+    assert match(first, template_of(1, 2)).accepted

@@ -11,7 +11,7 @@ import psutil
 import pytest
 import scipy.io
 from example_plugin import install
-from helpers import BIOMETRIKA, ROOT, degrees, liveness, needs_shared, score, write_list
+from helpers import BIOMETRIKA, ROOT, degrees, liveness, needs_shared, rows_of, score, write_list
 from PIL import Image
 
 from fplive.descriptors.networks.pooling import PooledNetwork
@@ -37,12 +37,12 @@ def exe(tmp_path_factory):
     return folder / "LIVENESS_042.exe"
 
 
-def windows(*command, cwd, status=0):
+def windows(*command, cwd, status=0, given=b""):
     run = subprocess.run(
         ["wine", *map(str, command)],
         cwd=cwd,
         env=wine.environment(),
-        input=b"",
+        input=given,
         capture_output=True,
     )
     said = (run.stdout + run.stderr).decode("cp1252", "replace")
@@ -129,6 +129,21 @@ def test_windows_paths_lists_and_consoles(exe, tmp_path, models, live, fake):
     said = windows("cmd", "/c", command, cwd=folder)
     assert degrees(folder / "out.txt") == [expected[0], -1000, expected[1]]
     assert "\\u58ca.png: unreadable image" in said
+
+
+def test_it_enrols_identifies_and_serves(exe, tmp_path, models, live):
+    for name, source in (("a.png", live), ("b.png", live.with_name("21_2.png"))):
+        shutil.copy(source, tmp_path / name)
+    write_list(tmp_path / "prints.csv", ["path,finger", "a.png,Zoë"])
+    write_list(tmp_path / "probes.txt", ["b.png"])
+    own = "--models", wine.windows_path(models)
+    windows(exe, "gallery", "add", "g", "prints.csv", "--dataset", 1, *own, cwd=tmp_path)
+    windows(exe, "identify", 1, "g", "probes.txt", "who.csv", *own, cwd=tmp_path)
+    liveness("identify", 1, "g", "probes.txt", "ours.csv", "--models", models, cwd=tmp_path)
+    [theirs], [ours] = (rows_of(tmp_path / name) for name in ("who.csv", "ours.csv"))
+    assert (theirs["finger"], theirs) == ("Zoë", ours)
+    request = b'{"op": "identify", "path": "b.png"}\r\n'
+    assert '"Zo\\u00eb"' in windows(exe, "serve", 1, "g", *own, cwd=tmp_path, given=request)
 
 
 def test_exit_statuses_and_the_other_commands(exe, tmp_path):

@@ -172,10 +172,10 @@ def _trained(job: Job, data: Dataset, number: int, sensor: str, options: Namespa
 
 
 def _scoring_commands(number: int, options: Namespace) -> list[str]:
-    models, enrolment = ("--models", options.models), "fingers.enrolment"
+    models, enrolment = ("--models", options.models), "fingers.gallery"
     if not options.user_specific:
         return [f"  {command_line(number, 'list.txt', 'scores.txt', *models)}"]
     return [
-        f"  {command_line('enrol', number, 'live.csv', enrolment, *models)}",
+        f"  {command_line('gallery', 'add', enrolment, 'live.csv', '--dataset', number, *models)}",
         f"  {command_line(number, 'probes.csv', 'scores.txt', '--enrolment', enrolment, *models)}",
     ]

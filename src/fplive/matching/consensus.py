@@ -46,7 +46,7 @@ def find_consensus(
     rivals = (ours[:, None] == ours) | (theirs[:, None] == theirs)
 
     def at(scale: float) -> Consensus:
-        agreement = _agreement(scale * first.points[ours], second.points[theirs], turns)
+        agreement = agreement_of(scale * first.points[ours], second.points[theirs], turns)
         agreement[rivals] = 0
         backing = _relaxed(agreement, merit)
         kept = _one_to_one(ours, theirs, backing)
@@ -72,11 +72,13 @@ def _candidates(merit: Array) -> tuple[Array, Array]:
     return np.divmod(best, merit.shape[1])
 
 
-def _agreement(ours: Array, theirs: Array, turns: Array) -> Array:
-    """(pairs, pairs), 0 to 1: whether one turn, and a little stretch, explains both pairs."""
-    our_way, their_way = ours[:, None] - ours, theirs[:, None] - theirs
+def agreement_of(ours: Array, theirs: Array, turns: Array) -> Array:
+    """(..., pairs, pairs), 0 to 1: whether one turn, and a little stretch, explains both pairs."""
+    our_way, their_way = (each[..., None] - each[..., None, :] for each in (ours, theirs))
     halves = turns / 2
-    turn = halves[:, None] + halves  # their mean, which is shorter the more they differ
+    turn = (
+        halves[..., None] + halves[..., None, :]
+    )  # their mean, which is shorter the more they differ
     length = np.ascontiguousarray(squared(our_way))
     strain = squared(their_way - turn * our_way) / (2 * SLACK**2 + 2 * STRETCH**2 * length)
     twist = (1 - squared(turn)) * (2 / TWIST**2)

@@ -34,11 +34,11 @@ class LocalDescriptors:
 def describe(spirals: Minutiae, cells: Cells) -> LocalDescriptors:
     points, directions = spirals.points[:, None], spirals.directions[:, None]
 
-    far = cells.read(points + directions * _rings(FLOW_RINGS))
+    far = cells.read(points + directions * ring_points(FLOW_RINGS))
     seen = np.sqrt(far.weight)
     flow = seen * np.square(far.normal * directions.conj())
 
-    near = cells.read(points + directions * _rings(PHASE_RINGS))
+    near = cells.read(points + directions * ring_points(PHASE_RINGS))
     # The phase must grow to the same side of the minutia in every sample.
     side = (near.normal * directions.conj()).imag
     phase = PHASORS.take(np.where(side > 0, near.phase, -near.phase) & (STEPS - 1))
@@ -58,7 +58,7 @@ def likeness(first: LocalDescriptors, second: LocalDescriptors) -> Array:
 
 
 @cache
-def _rings(samples: tuple[tuple[int, int], ...]) -> Array:
+def ring_points(samples: tuple[tuple[int, int], ...]) -> Array:
     return np.concatenate(
         [
             radius * np.exp(2j * np.pi * (np.arange(count) + index / 2) / count)

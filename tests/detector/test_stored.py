@@ -1,13 +1,14 @@
 """Files that released versions wrote must keep giving their answers. Never regenerate them."""
 
 import json
+import shutil
 from dataclasses import dataclass
 
 import numpy as np
 import pytest
 from helpers import ROOT
 
-from fplive import Detector
+from fplive import Detector, Gallery
 from fplive.descriptors import registry
 from fplive.descriptors.steered import Steered
 from fplive.detector.bundle import load_bundle, save_bundle
@@ -100,3 +101,13 @@ def test_the_shipped_bundle_of_format_2_gives_its_answers():
         result = Detector(1, folder).score(image)
         assert result.margin == pytest.approx(answers[name]["margin"], abs=1e-3)
         assert result.reason == answers[name]["reason"]
+
+
+def test_a_gallery_of_format_1_opens_whole(tmp_path):
+    path = shutil.copy(FORMAT_1.with_name("gallery-1") / "fingers.gallery", tmp_path)
+    with Gallery(path) as gallery:
+        assert gallery.fingers() == {"Zoë": 1, "one": 2}
+        found = gallery.search(FORMAT_1 / "live.png")
+        assert [each.name for each in found if each.accepted] == ["one"]
+    detector = Detector(1, FORMAT_1.with_name("format-2"), path)
+    assert detector.score(FORMAT_1 / "fake.png", "one").margin == pytest.approx(-1.3077, abs=0.01)

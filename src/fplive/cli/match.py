@@ -25,7 +25,7 @@ def configure(parser: Parser) -> None:
         "--details",
         type=output_of(MATCH_DETAILS),
         metavar="FILE.csv",
-        help="write each pair's paths, score and reason",
+        help="write each pair's paths, score, reason and advice",
     )
     parser.add_shared("--false-match-rate", "--jobs", "--encoding", "--paths-from")
 
@@ -43,7 +43,9 @@ def run(options: Namespace) -> None:
                 template, probe = lines.at(total)
             for table in tables:
                 paths = template.written, probe.written
-                table.add_row(probe.line, *paths, match.score, match.reason)
+                table.add_row(
+                    probe.line, *paths, match.score, match.reason, match.quality, match.advice
+                )
             if match.cause:
                 failures.add(template, probe, match)
     say(failures.summary(total))

@@ -45,7 +45,7 @@ def configure(parser: Parser) -> None:
         "--details",
         type=Path,
         metavar="FILE.csv",
-        help="write each path, unrounded score and reason",
+        help="write each path, unrounded score, reason and advice",
     )
     parser.add_argument(
         "--enrolment",

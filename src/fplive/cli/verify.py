@@ -33,7 +33,7 @@ def verify_lists(detector: Detector, paths: list[Path], options: Namespace) -> N
                 table.add_row(
                     *(probe.line, template.written, probe.written),
                     *result_cells(result.liveness),
-                    *(result.match, result.degree, result.reason),
+                    *(result.match, result.degree, result.reason, result.quality, result.advice),
                 )
             if result.cause:
                 failures.add(template, probe, result)

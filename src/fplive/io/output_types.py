@@ -66,7 +66,10 @@ def degrees(file: IO[bytes]) -> bool:
 
 
 def csv_headed(columns: str) -> Test:
-    return starting(re.escape(columns.encode("utf-8-sig")) + rb"\r?\n")
+    """Sheets of 0.2.0 end before the advice."""
+    earlier = columns.removesuffix(f",{ADVICE_COLUMNS}")
+    headers = (re.escape(each.encode("utf-8-sig")) for each in (columns, earlier))
+    return starting(rb"(?:%b)\r?\n" % b"|".join(headers))
 
 
 def json_with(*forms: set[str]) -> Test:
@@ -115,9 +118,13 @@ def picture(name: str, endings: tuple[str, ...] = PNG, *, private: bool = False)
     return OutputType(name, test, endings, private)
 
 
-RESULT_COLUMNS = "degree,score,margin,reason"
-MATCH_COLUMNS = "line,template,probe,match,reason"
-PAIR_COLUMNS = f"line,template,probe,{RESULT_COLUMNS},match,integrated,integrated_reason"
+LIVENESS_COLUMNS = "degree,score,margin,reason"
+ADVICE_COLUMNS = "quality,advice"
+RESULT_COLUMNS = f"{LIVENESS_COLUMNS},{ADVICE_COLUMNS}"
+MATCH_COLUMNS = f"line,template,probe,match,reason,{ADVICE_COLUMNS}"
+PAIR_COLUMNS = (
+    f"line,template,probe,{LIVENESS_COLUMNS},match,integrated,integrated_reason,{ADVICE_COLUMNS}"
+)
 
 SCORES = OutputType("file of scores", degrees, COLUMN)
 DETAILS = OutputType("--details sheet of scoring", csv_headed(f"line,path,{RESULT_COLUMNS}"), CSV)

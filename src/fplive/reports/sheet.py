@@ -35,7 +35,7 @@ class Sheet(CsvWriter):
         super().__init__(file, [*columns, *RESULT_COLUMNS.split(",")])
 
     def add(self, cells: Sequence[str | int | None], result: Result) -> None:
-        self.add_row(*cells, *result_cells(result))
+        self.add_row(*cells, *result_cells(result), result.quality, result.advice)
 
 
 def result_cells(result: Result) -> tuple[str | float | None, ...]:

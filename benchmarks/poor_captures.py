@@ -17,6 +17,12 @@ def dry(image: Grey, rng: Generator) -> Grey:
     return to_grey(glass * (1 - thin * touching * rng.uniform(0.6, 0.9)))
 
 
+def light(image: Grey, rng: Generator) -> Grey:
+    """Thin, pale ridges that are not yet broken."""
+    glass, ink = _parted(image)
+    return to_grey(glass * (1 - cv2.erode(ink, np.ones((3, 3))) * rng.uniform(0.5, 0.8)))
+
+
 def wet(image: Grey, rng: Generator) -> Grey:
     """Thick ridges, and pools that fill the valleys."""
     glass, ink = _parted(image)

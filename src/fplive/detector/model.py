@@ -11,6 +11,7 @@ from fplive.detector.pipeline import Pipeline
 from fplive.detector.result import Result, least_live
 from fplive.detector.scorers.base import AttackScorer, Scorer
 from fplive.detector.scorers.classifier import Classifier
+from fplive.detector.scorers.traits import Density
 from fplive.detector.stages import Print
 from fplive.errors import CannotJudgeError
 from fplive.io.images import Source, load_grey
@@ -50,12 +51,9 @@ class Model:
         try:
             prints = self.pipeline.resume(Print(image, segmented=segmented))
         except CannotJudgeError as error:
-            result, prints = Result.refused(error), []
-        else:
-            result = least_live([self.decide(shifted(each.features, shift)) for each in prints])
-        seen = prints[0].image if prints else image
-        quality, advice = assess(seen, [each.region for each in prints])
-        return replace(result, quality=quality, advice=advice), prints
+            return _assessed(Result.refused(error), image, []), []
+        results = [self.decide(shifted(each.features, shift)) for each in prints]
+        return _assessed(least_live(results), image, [each.region for each in prints]), prints
 
     def decide(self, features: Features) -> Result:
         """No score if any scorer cannot judge, and otherwise the lowest."""
@@ -79,3 +77,9 @@ class Model:
         """Why the print cannot be judged, if it cannot."""
         verdicts = (scorer.judge(features) for scorer in self.scorers)
         return next((CannotJudgeError(v.cause, v.reason) for v in verdicts if v.cause), None)
+
+
+def _assessed(result: Result, image: Grey, fingers: list[Region]) -> Result:
+    faint = Density.too_low in result.reason
+    quality, advice = assess(image, fingers, rejected=not result, faint=faint)
+    return replace(result, quality=quality, advice=advice)

@@ -55,7 +55,7 @@ class Template:
         if any(patterns):
             return cls(tuple(patterns), None, "", *assess(image, fingers))
         first = errors[0] if errors else CannotJudgeError(Cause.NO_FINGER, "it shows no finger")
-        return cls(tuple(patterns), first.cause, str(first), *assess(image, fingers))
+        return cls(tuple(patterns), first.cause, str(first), *assess(image, fingers, rejected=True))
 
     @classmethod
     def refused(cls, error: CannotJudgeError, image: Grey | None = None) -> "Template":

@@ -32,6 +32,10 @@ def log_density(region: Region) -> float:
 
     Residue on the glass keeps a finger's pattern and texture, but takes far less of the light.
     """
+    return region.derived(_log_density)
+
+
+def _log_density(region: Region) -> float:
     side = 2 * round(RIDGE_REACH * region.scale) + 1
     darkest = cv2.erode(region.image, np.ones((side, side), np.uint8))[
         region.cells[0] * CELL, region.cells[1] * CELL

@@ -9,8 +9,8 @@ from fplive.matching.evidence import SPREAD
 
 # The log odds, beyond those of a score of 50, that each share of impostor pairs reaches in the
 # worst of the small-sensor copies. From benchmarks/false_matches.py; the last is 0 by definition.
-MEASURED = {1e-1: -7.5, 1e-2: -4.3, 1e-3: -0.6, FALSE_MATCH_RATE: 0.0}
-ODDS_PER_DECADE = 2.2  # beyond them: the mean slope of the last two decades
+MEASURED = {1e-1: -7.5, 1e-2: -4.2, 1e-3: -0.8, FALSE_MATCH_RATE: 0.0}
+ODDS_PER_DECADE = 2.2  # beyond them: about the mean slope of the last two decades
 
 
 def require_rate(false_match_rate: float) -> float:

@@ -27,7 +27,7 @@ def configure(parser: Parser) -> None:
         metavar="FILE.csv",
         help="write each pair's paths, score, reason and advice",
     )
-    parser.add_shared("--false-match-rate", "--jobs", "--encoding", "--paths-from")
+    parser.add_shared("--false-match-rate", "--jobs", "--scheduler", "--encoding", "--paths-from")
 
 
 def run(options: Namespace) -> None:

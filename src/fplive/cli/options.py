@@ -115,6 +115,10 @@ SHARED: dict[str, dict[str, Any]] = {
         "metavar": "N",
         "help": "cores to use (default: all)",
     },
+    "--scheduler": {
+        "metavar": "ADDRESS",
+        "help": "work on the images on this Dask cluster, as tcp://HOST:8786",
+    },
     "--false-match-rate": {
         "type": false_match_rate,
         "metavar": "SHARE",

@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from fplive.cli.datasets import open_list
+from fplive.cli.workers import workers
 from fplive.detector.model import Model
 from fplive.errors import SetupError
 from fplive.io.lists import Entry
 from fplive.io.outputs import Output, check_outputs
 from fplive.io.paired_lists import PairedLists
+from fplive.io.paths import from_anywhere
 from fplive.limits import FALSE_MATCH_RATE
 from fplive.runtime.parallel import progress
-from fplive.runtime.processes import workers_for
 from fplive.verification.pairs import ShiftOf, compare_pairs
 
 
@@ -42,9 +43,12 @@ def compare_lines(
     shift_of: ShiftOf = lambda _: None,
 ) -> Iterator[Any]:
     """A `Match` for each line, or with a model a `Verification`. The lists are one round."""
-    pairs = ((template.path, probe.path, probe.finger) for template, probe in lists)
+    pairs = (
+        (from_anywhere(template.path), from_anywhere(probe.path), probe.finger)
+        for template, probe in lists
+    )
     rate = options.false_match_rate or FALSE_MATCH_RATE
-    with workers_for(sum(1 for _ in lists), options.jobs) as run:
+    with workers(options, sum(1 for _ in lists), lists.probes) as run:
         yield from compare_pairs(
             [pairs], run, model, shift_of, false_match_rate=rate, watch=progress
         )

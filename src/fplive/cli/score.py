@@ -11,15 +11,17 @@ from fplive.cli.commands import command_help
 from fplive.cli.datasets import open_list
 from fplive.cli.failures import Failures
 from fplive.cli.options import Parser, checked_path, say
+from fplive.cli.workers import workers
 from fplive.detector.result import Result
 from fplive.errors import SetupError
 from fplive.io.lists import Entry, ImageList
 from fplive.io.output_types import DETAILS, SCORES
 from fplive.io.outputs import Output, check_outputs, replacing
+from fplive.io.paths import from_anywhere
 from fplive.reports.embeddings import writer_for
 from fplive.reports.sheet import Sheet
 from fplive.runtime.parallel import progress
-from fplive.runtime.processes import LONG_LIST, workers_for
+from fplive.runtime.processes import LONG_LIST
 from fplive.verification.detector import BATCH, Detector, score_task
 
 FORMS = {
@@ -53,7 +55,9 @@ def configure(parser: Parser) -> None:
         metavar="FILE",
         help="score enrolled fingers; INPUTFILE or PROBES is then a CSV of path,finger",
     )
-    parser.add_shared("--false-match-rate", "--models", "--jobs", "--encoding", "--paths-from")
+    parser.add_shared(
+        "--false-match-rate", "--models", "--jobs", "--scheduler", "--encoding", "--paths-from"
+    )
 
 
 def run(options: Namespace) -> None:
@@ -89,7 +93,7 @@ def _score_list(
     with replacing(*outputs) as drafts:
         rows = writer_for(embed)(drafts[1], total) if embed else None
         sheet = Sheet(drafts[-1], ("line", "path")) if options.details else None
-        results = _results(detector, images, total, options.jobs)
+        results = _results(detector, images, total, options)
         for entry, result in progress(results, total, "scoring"):
             drafts[0].write(f"{result.degree}{os.linesep}".encode())
             if rows:
@@ -105,11 +109,11 @@ def _score_list(
 
 
 def _results(
-    detector: Detector, images: ImageList, total: int, jobs: int | None
+    detector: Detector, images: ImageList, total: int, options: Namespace
 ) -> Iterator[tuple[Entry, Result]]:
-    tasks = ((entry, entry.path, detector.shift(entry.finger)) for entry in images)
+    tasks = ((entry, from_anywhere(entry.path), detector.shift(entry.finger)) for entry in images)
     batch = BATCH if total >= LONG_LIST else 1  # so that a few images still fill the cores
-    with workers_for(total, jobs) as run:
+    with workers(options, total, images) as run:
         yield from run(partial(score_task, detector.model), tasks, batch)
 
 

@@ -10,6 +10,7 @@ from fplive.analysis.scored import Scored
 from fplive.cli.datasets import open_dataset
 from fplive.cli.options import DATA_HELP, OWN_MODELS, Parser, command_line, say, show, whole_number
 from fplive.cli.roots import add_root_options, names_root, open_root
+from fplive.cli.workers import workers
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.registry import DEFAULT_SPEC, DESCRIPTORS
 from fplive.detector.bundle import Bundle
@@ -85,7 +86,14 @@ def configure(parser: Parser) -> None:
         help="put 50 where this many fakes are accepted",
     )
     parser.add_shared(
-        "--whole-frame", "--filters", "--seed", "--jobs", "--encoding", "--paths-from", "--skip"
+        "--whole-frame",
+        "--filters",
+        "--seed",
+        "--jobs",
+        "--scheduler",
+        "--encoding",
+        "--paths-from",
+        "--skip",
     )
 
 
@@ -113,7 +121,9 @@ def _train_one(job: Job, options: Namespace) -> None:
     data = open_dataset(options.data, options)
     job.recipe.require_enough(data.items, f"are in {options.data}")
     Store.open(options.models).place_for(options.dataset, job.user_specific, force=options.force)
-    bundle = _trained(job, data, options.dataset, options.sensor or UNNAMED_SENSOR, options)
+    with workers(options, len(data.items), data.items) as on_workers:
+        job = replace(job, workers=on_workers)
+        bundle = _trained(job, data, options.dataset, options.sensor or UNNAMED_SENSOR, options)
     path = save_into(options.models, bundle, force=options.force)
     show([f"Wrote {path}. Score with it:", *_scoring_commands(options.dataset, options)])
 
@@ -136,14 +146,17 @@ def _train_root(job: Job, options: Namespace) -> None:
         else:
             store.place_for(sensor.number, job.user_specific, force=options.force)
             waiting.append((sensor, data, own, digest))
-    for sensor, data, own, digest in waiting:
-        how = ", which has no fakes, so it is trained live-only" if sensor.live_only else ""
-        show(["", f"Dataset {sensor.number}, {sensor.name}{how}"])
-        bundle = _trained(own, data, sensor.number, sensor.name, options)
-        card = replace(bundle.card, edition=options.edition, job=digest)
-        show(
-            [f"Wrote {save_into(options.models, replace(bundle, card=card), force=options.force)}."]
-        )
+    items = [item for _, data, _, _ in waiting for item in data.items]
+    with workers(options, len(items), items) as on_workers:
+        for sensor, data, own, digest in waiting:
+            how = ", which has no fakes, so it is trained live-only" if sensor.live_only else ""
+            show(["", f"Dataset {sensor.number}, {sensor.name}{how}"])
+            bundle = _trained(
+                replace(own, workers=on_workers), data, sensor.number, sensor.name, options
+            )
+            card = replace(bundle.card, edition=options.edition, job=digest)
+            path = save_into(options.models, replace(bundle, card=card), force=options.force)
+            show([f"Wrote {path}."])
     show(["", "Score with them:", *_scoring_commands(root.sensors[0].number, options)])
     models = command_line(f"MODELS={options.models}").removeprefix("liveness ")
     show(["Build the entry, with your participant number:", f"  make exe XYZ=042 {models}"])

@@ -56,6 +56,11 @@ def located(written: str, start: str) -> str:
     return found
 
 
+def from_anywhere(path: str) -> str:
+    """For a worker in another folder. `abspath` would misread a `..` that follows a link."""
+    return path if not path or os.path.isabs(path) else os.path.join(os.getcwd(), path)
+
+
 def _native(name: str) -> str:
     if sys.getfilesystemencoding() == "ascii":  # a bare locale; file names are still UTF-8
         return os.fsdecode(name.encode(errors="replace"))

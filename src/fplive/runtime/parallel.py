@@ -59,6 +59,15 @@ def threads(jobs: int | None) -> Map:
     return lambda work, items, batch: ordered_map(work, items, jobs, batch)
 
 
+def in_batches(
+    run: Callable[[list[Item]], list[Result]], items: Iterable[Item], jobs: int, batch: int
+) -> Iterator[Result]:
+    """Each item's result, where `run` hands a batch to a worker and waits for it."""
+    with closing(on_threads_in_order(run, items, jobs, batch)) as results:
+        for some in results:
+            yield from some
+
+
 def on_threads_in_order(
     run: Callable[[list[Item]], list[Result]], items: Iterable[Item], jobs: int, batch: int
 ) -> Generator[list[Result], None, None]:

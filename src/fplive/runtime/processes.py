@@ -16,7 +16,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from fplive.errors import SetupError
-from fplive.runtime.parallel import Item, Map, Result, cores, each, on_threads_in_order, threads
+from fplive.runtime.parallel import Item, Map, Result, cores, each, in_batches, threads
 
 FORKS = sys.platform == "linux"  # elsewhere a worker starts afresh, and loads the libraries again
 LONG_LIST = 64 if FORKS else 512  # lines, whose work repays the workers' start
@@ -25,12 +25,22 @@ MOST_WORKERS = 60 if sys.platform == "win32" else 256  # for the system's limits
 
 
 @contextmanager
-def workers_for(lines: int, jobs: int | None) -> Iterator[Map]:
+def workers_for(
+    lines: int, jobs: int | None, scheduler: str | None = None, files: Iterable[str] = ()
+) -> Iterator[Map]:
     """A map on processes for a long list, and on threads for a short one.
+
+    With a `scheduler` it is on that cluster, whose workers must see the `files`.
 
     Enter it before any thread has run: even one that was joined may still hold a lock of
     OpenCV's, for which a forked worker would wait for ever.
     """
+    if scheduler is not None:
+        from fplive.runtime.cluster import on_cluster
+
+        with on_cluster(scheduler, files) as on_workers:
+            yield on_workers
+        return
     count = min(jobs or cores(), lines // LINES_PER_WORKER, MOST_WORKERS)
     if count < 2 or lines < LONG_LIST:
         yield threads(jobs)
@@ -47,9 +57,7 @@ def workers_for(lines: int, jobs: int | None) -> Iterator[Map]:
     def on_processes(
         work: Callable[[Item], Result], items: Iterable[Item], batch: int
     ) -> Iterator[Result]:
-        with closing(on_threads_in_order(partial(run, work), items, count, batch)) as results:
-            for some in results:
-                yield from some
+        return in_batches(partial(run, work), items, count, batch)
 
     with ExitStack() as started:
         with _interrupts_held():

@@ -14,6 +14,7 @@ from fplive.detector.store import Store
 from fplive.errors import CannotJudgeError
 from fplive.io.datasets import Item
 from fplive.io.sources import read_path
+from fplive.runtime.parallel import Map
 from fplive.training.held_out import require_apart
 from fplive.training.live_only import LiveOnlyRecipe
 from fplive.training.recipe import Recipe
@@ -28,6 +29,7 @@ class Job:
     seed: int = 0
     jobs: int | None = None
     user_specific: bool = False
+    workers: Map | None = None  # for the images, in place of threads
 
     def without_fakes(self) -> "Job":
         target = replace(self.recipe.target, ferrfake=None)
@@ -66,7 +68,7 @@ class Job:
         return train(samples, self.seed, self.jobs, others, calibration)
 
     def _read(self, recipe: Recipe, items: Sequence[Item], *, augment: bool) -> Samples:
-        sampler = Sampler(recipe, self.seed, self.jobs)
+        sampler = Sampler(recipe, self.seed, self.jobs, workers=self.workers)
         samples = sampler.read(recipe.learns_from(items), augment=augment)
         return shift_samples(samples) if self.user_specific else samples
 

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,8 @@ from fplive.detector.stages import Reduce
 from fplive.errors import CannotJudgeError
 from fplive.io.datasets import Item
 from fplive.io.images import load_grey, pixel_digest
-from fplive.runtime.parallel import ordered_map, progress
+from fplive.io.paths import from_anywhere
+from fplive.runtime.parallel import Map, progress, threads
 from fplive.runtime.sampling import evenly_spaced
 from fplive.training.augmentations import Augmentation, Purpose, augmentations_for
 from fplive.training.cache import FeatureCache
@@ -75,6 +77,7 @@ class Sampler:
     seed: int = 0
     jobs: int | None = None
     cache: FeatureCache = field(default_factory=FeatureCache)
+    workers: Map | None = None  # in place of threads
 
     def read(self, items: Sequence[Item], *, augment: bool = True) -> Samples:
         """With `augment`, also the changed versions that training needs."""
@@ -82,14 +85,26 @@ class Sampler:
         samples = Samples(recipe)
         samples.shared = self.cache.fits[self.seed]
         wanted = _wanted(recipe, items) if augment else [{} for _ in items]
-        work = partial(self._sample, recipe, recipe.pipeline())
-        results = ordered_map(work, list(zip(items, wanted, strict=True)), self.jobs)
-        for result, item in zip(progress(results, len(items), "describing"), items, strict=True):
+        light = replace(self, cache=FeatureCache(self.cache.folder), workers=None)  # to be sent
+        work = partial(light._answer, recipe, recipe.pipeline(), wanted)
+        tasks = enumerate(replace(item, path=from_anywhere(item.path)) for item in items)
+        run = self.workers or threads(self.jobs)
+        results = progress(run(work, tasks, 1), len(items), "describing")
+        for (result, added), item in zip(results, items, strict=True):
+            self.cache.added.update(added)
             if isinstance(result, Sample):
-                samples.usable.append(result)
+                samples.usable.append(replace(result, item=item))
             else:
                 samples.left_out.append((item, result))
         return samples
+
+    def _answer(
+        self, recipe: Recipe, pipeline: Pipeline, wanted: list[Wanted], task: tuple[int, Item]
+    ) -> tuple[Sample | CannotJudgeError, set[Path]]:
+        """Also gives the cache's new entries, since it may run in another process."""
+        index, item = task
+        own = replace(self, cache=FeatureCache(self.cache.folder))
+        return own._sample(recipe, pipeline, (item, wanted[index])), own.cache.added
 
     def _sample(
         self, recipe: Recipe, pipeline: Pipeline, task: tuple[Item, Wanted]

@@ -11,8 +11,8 @@ from fplive.arrays import Array, Floats
 from fplive.descriptors.base import Descriptor
 from fplive.errors import CannotJudgeError, Cause
 from fplive.ridges.minutiae import find_minutiae
-from fplive.ridges.orientation import ridge_directions
 from fplive.ridges.region import Region
+from fplive.ridges.skeleton import pixel_directions
 
 EPSILON = 1e-10
 HYSTERESIS_CLIP = 0.2  # Dalal and Triggs's value
@@ -39,7 +39,7 @@ def _gradient_planes(region: Region) -> tuple[Array, Array, Array]:
     """Sobel's x and y gradients, zero outside the mask, and the ridges' direction."""
     dx = cv2.Sobel(region.image, cv2.CV_32F, 1, 0) * region.mask
     dy = cv2.Sobel(region.image, cv2.CV_32F, 0, 1) * region.mask
-    return dx, dy, ridge_directions(region.image)
+    return dx, dy, region.derived(pixel_directions)
 
 
 @dataclass(frozen=True)
@@ -85,9 +85,10 @@ class HigMinutiae(_Hig):
             raise CannotJudgeError(Cause.NO_FINGER, "no minutiae were found")
         span = np.arange(-self.radius, self.radius + 1)
         down, across = np.nonzero(np.hypot(span[:, None], span) <= self.radius)
-        rows = np.array([[minutia.row] for minutia in minutiae]) + down
-        columns = np.array([[minutia.column] for minutia in minutiae]) + across
-        planes = (np.pad(plane, self.radius)[rows, columns] for plane in _gradient_planes(region))
+        width = region.image.shape[1] + 2 * self.radius
+        corners = np.array([[minutia.row * width + minutia.column] for minutia in minutiae])
+        discs = corners + (down * width + across)
+        planes = (np.pad(plane, self.radius).take(discs) for plane in _gradient_planes(region))
         return self._histograms(*planes)
 
 

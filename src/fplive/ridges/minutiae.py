@@ -29,7 +29,7 @@ def find_minutiae(region: Region) -> list[SkeletonPoint]:
     if not region.cells[0].size:
         return []
     period = float(np.clip(ridge_band(region).period, *PERIODS))
-    ridges = (enhance(region.image, period) < -MIN_RESPONSE) & region.mask
+    ridges = enhance(region, period) < -MIN_RESPONSE
     crossings = crossing_numbers(thin(ridges))
     candidates = (crossings == 1) | (crossings >= 3)
     kept = _unpaired(candidates, MIN_GAP * period) & _clear_of_edge(region.mask, EDGE * period)
@@ -39,7 +39,7 @@ def find_minutiae(region: Region) -> list[SkeletonPoint]:
     ridged = np.pad(strong & (field.coherence >= MIN_COHERENCE), (0, 1), mode="edge")
     return [
         SkeletonPoint(int(row), int(column), bool(crossings[row, column] >= 3))
-        for row, column in np.argwhere(kept)
+        for row, column in zip(*divmod(np.flatnonzero(kept), kept.shape[1]), strict=True)
         if ridged[row // CELL, column // CELL]
     ]
 

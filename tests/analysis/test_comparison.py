@@ -28,7 +28,7 @@ def test_the_ranking_the_cache_and_the_closing_command(tmp_path, training_set, t
     assert winner["test"]["eer"] == winner["test"]["svm_eer"] == 0
     assert Image.open(tmp_path / "plots" / "comparison.png").width > 1000
 
-    next((tmp_path / ".fplive-cache").glob("*/*.npz")).write_text("damaged")
+    next((tmp_path / ".fplive-cache").glob("*/*")).write_text("damaged")
     moved = shutil.copytree(training_set, tmp_path / "moved here")
     second = liveness("compare", moved, *options, "--plots", "plots", cwd=tmp_path)
     assert "\n1 extractions were new" in second.stderr

@@ -2,11 +2,14 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from fplive.arrays import Array, Grey, Mask
+from fplive.descriptors.banks import digest_of
 from fplive.descriptors.base import Descriptor
 from fplive.descriptors.channel import Channel
 from fplive.descriptors.networks.pooling import PooledNetwork
+from fplive.descriptors.plugins import revisions
 from fplive.descriptors.registry import is_plugin
 from fplive.detector.features import TEXTURE, Features
 from fplive.detector.stages import (
@@ -103,6 +106,16 @@ class Pipeline:
     def plugins(self) -> list[Descriptor]:
         descriptors = (each for channel in self.channels for each in channel.descriptors)
         return [each for each in descriptors if is_plugin(type(each))]
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """For each measurement, text that is equal wherever its values are, whatever their name."""
+        stages = (
+            replace(s, output="", wedge=s.wedge * s.halves) if isinstance(s, Describe) else s
+            for s in self.measurements
+        )
+        alone = (Pipeline((*self.preparations, stage)) for stage in stages)
+        return [f"{each!r} {digest_of(each.filters())}{revisions(each.plugins)}" for each in alone]
 
     def filters(self) -> dict[str, Array]:
         return {name: bank for each in self.channels for name, bank in each.filters().items()}

@@ -2,6 +2,7 @@
 
 import hashlib
 import tempfile
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -11,9 +12,7 @@ from typing import Any
 import numpy as np
 
 from fplive import __version__
-from fplive.arrays import Grey
-from fplive.descriptors.banks import digest_of
-from fplive.descriptors.plugins import revisions
+from fplive.arrays import Array, Grey
 from fplive.detector.features import Features
 from fplive.detector.pipeline import Pipeline
 from fplive.detector.stages import Measurement
@@ -41,38 +40,43 @@ class FeatureCache:
             return pipeline.features(image())
         features: Features = {}
         missing: dict[Measurement, Path] = {}
-        for stage in pipeline.measurements:
-            name = _name(origin, Pipeline((*pipeline.preparations, stage)))
-            path = self.folder / name[:2] / f"{name}.npz"
-            if (kept := _read(path)) is None:
+        for stage, key in zip(pipeline.measurements, pipeline.keys, strict=True):
+            name = hashlib.sha256(f"{__version__} {origin} {key}".encode()).hexdigest()[:32]
+            path = self.folder / name[:2] / name
+            if (kept := _read(path, stage.placeholders())) is None:
                 missing[stage] = path
             else:
                 features |= kept
         if missing:
             features |= Pipeline((*pipeline.preparations, *missing)).features(image())
         for stage, path in missing.items():
-            _write(path, {name: features[name] for name in stage.placeholders()})
+            _write(path, [features[name] for name in stage.placeholders()])
             self.added.add(path)
         return features
 
 
-def _name(origin: str, pipeline: Pipeline) -> str:
-    key = f"{__version__} {origin} {pipeline!r} {digest_of(pipeline.filters())}"
-    key += revisions(pipeline.plugins)
-    return hashlib.sha256(key.encode()).hexdigest()[:32]
-
-
-def _read(path: Path) -> Features | None:
+def _read(path: Path, shapes: Features) -> Features | None:
+    """None if it is absent or damaged: either way, it is extracted again."""
     try:
-        with path.open("rb") as file, np.load(file) as entry:
-            return dict(entry)
-    except Exception:  # absent or damaged: either way, extract it again
+        content = path.read_bytes()
+    except OSError:
         return None
+    if len(content) <= 4 or zlib.crc32(content[4:]).to_bytes(4) != content[:4]:
+        return None
+    ends = np.frombuffer(content, "<u4", len(shapes), offset=4)
+    values = np.split(np.frombuffer(content, "<f4", offset=4 + ends.nbytes), ends[:-1])
+    return {
+        name: each.reshape((-1, *like.shape[1:]) if like.ndim else ())
+        for (name, like), each in zip(shapes.items(), values, strict=True)
+    }
 
 
-def _write(path: Path, features: Features) -> None:
+def _write(path: Path, arrays: list[Array]) -> None:
+    """A checksum, where each array ends, and the values. An .npz took a third of `compare`."""
+    ends = np.cumsum([each.size for each in arrays]).astype("<u4")
+    content = ends.tobytes() + b"".join(each.astype("<f4").tobytes() for each in arrays)
     path.parent.mkdir(OWNER_ONLY, exist_ok=True)
     # tempfile makes its files for their owner only.
     with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
-        np.savez(draft, allow_pickle=False, **features)
+        draft.write(zlib.crc32(content).to_bytes(4) + content)
     Path(draft.name).replace(path)

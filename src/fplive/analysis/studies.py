@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
-from sklearn.neighbors import NearestNeighbors
 
 from fplive.arrays import Array, Floats, Ints, Mask
 from fplive.detector.features import rows_name
@@ -132,15 +131,22 @@ def _external_and_internal(
     test = targets[~known]
     errors = {}
     for source, training in (("external", others), ("internal", targets[known])):
-        nearest = NearestNeighbors(n_neighbors=1).fit(training.rows).kneighbors(test.rows)[1][:, 0]
+        nearest = _nearest(training.rows, test.rows)
         answers = {"1-NN": training.live[nearest], "SVM": _margins(head, training, test) > 0}
         errors[source] = {name: percent(said != test.live) for name, said in answers.items()}
     return errors
 
 
+def _nearest(rows: Floats, probes: Floats | None = None) -> Ints:
+    """For each probe, or else for each row among the others."""
+    from sklearn.neighbors import NearestNeighbors  # most commands need not wait for it
+
+    return np.asarray(NearestNeighbors(n_neighbors=1).fit(rows).kneighbors(probes)[1][:, 0])
+
+
 def _neighbour_table(data: Population) -> dict[str, float]:
     """Table 5.8. Each figure of a class is a share of the images that the one before counted."""
-    nearest = data[NearestNeighbors(n_neighbors=1).fit(data.rows).kneighbors()[1][:, 0]]
+    nearest = data[_nearest(data.rows)]
     alike, same_user = nearest.live == data.live, nearest.users == data.users
     stated = ~data.live & (data.materials != "")
     return {

@@ -17,6 +17,7 @@ from helpers import (
 )
 from PIL import Image
 
+import fplive
 from fplive import Detector, SetupError
 from fplive.analysis.audit import BACKGROUND, PLACEMENT, audit
 from fplive.analysis.changes import TURNS
@@ -172,7 +173,7 @@ def test_the_audit_finds_a_planted_shortcut_and_no_other(tmp_path, planted):
         return Result(90.0 if image.shape[0] > image.shape[1] else 10.0)
 
     known = [(item, Result(90.0)) for item in read_dataset(tmp_path).items]
-    found = audit(known, ModelJudge(upright_only, None), TURNS, None)
+    found = audit(known, ModelJudge(upright_only, None), TURNS, 200, None)
     assert {name for name, error in found.shortcuts.items() if error < 20} == {planted}
     assert [effect.decisions_changed for effect in found.effects.values()] == [0, 100, 0]
     assert "Whoever holds a fake chooses its angle" in audit_findings(found)[2]
@@ -214,3 +215,10 @@ def test_explain_draws_a_verdict_or_a_refusal(tmp_path, models, live):
         )
         assert Image.open(tmp_path / "out.png").width > 500
     assert "is also an input" in refusal("explain", 1, "blank.png", "blank.png", cwd=tmp_path)
+
+
+def test_a_quick_audit_changes_fewer_prints(training_set):
+    calls = []
+    found = fplive.evaluate(lambda image: calls.append(1) or 70, training_set, audit="quick")
+    assert found.audit.images == 50
+    assert len(calls) < 60 + 50 * (len(found.audit.effects) + 1)

@@ -75,7 +75,7 @@ def passing_findings(change, before, after):
 
     changes = dict.fromkeys(TURNS, np.copy) | {change: lambda image: image + 1}
     known = [(item, scorer(item, item.image)) for item in items]
-    found = audit(known, ModelJudge(scorer, 1), changes, 1)
+    found = audit(known, ModelJudge(scorer, 1), changes, 200, 1)
     return [f for f in audit_findings(found) if "fakes pass" in f]
 
 

@@ -38,7 +38,8 @@ from fplive.training.folds import make_folds
 from fplive.training.trainer import Trained
 
 MOST_PER_CLASS = 200
-MOST_IN_TRAINING = 100  # likewise
+FEW_PER_CLASS = 25  # are changed, where the user has not asked for the audit
+SHORTCUT_PER_CLASS = 100  # at least
 MIN_GLASS_PIXELS = 1000
 SENSOR_EXAMPLES = 50
 SHORTCUT_C = 10.0
@@ -85,9 +86,14 @@ def audit(
     known: Sequence[tuple[Item, Result]],
     judge: Judge,
     changes: Mapping[str, Change],
+    most: int,
     jobs: int | None,
 ) -> Audit:
-    """`known` are readable prints, with the judge's results on them as they are."""
+    """`known` are readable prints with the judge's results. It changes `most` of each class."""
+    shortcuts = _shortcuts(
+        [item for item, _ in _sample(known, max(most, SHORTCUT_PER_CLASS))], jobs
+    )
+    known = _sample(known, most)
     items = [item for item, _ in known]
     live = np.array([item.live for item in items], bool)
     before, refused = _decisions([result for _, result in known])
@@ -102,12 +108,6 @@ def audit(
                 percent(unscored),
                 _really_more(before[~live], after[~live]),
             )
-    work = ordered_map(partial(_clues, Bsif(Banks(), bits=10)), items, jobs)
-    clues = list(progress(work, len(items), "shortcuts"))
-    shortcuts = {
-        name: _shortcut_error(items, [each.get(name) for each in clues])
-        for name in (BACKGROUND, PLACEMENT)
-    }
     rates = percent(before[~live]), percent(~before[live]), percent(refused)
     return Audit(len(items), shortcuts, *rates, effects)
 
@@ -118,7 +118,7 @@ def training_audit(trained: Trained, jobs: int | None) -> Audit:
     shifts = {sample.item: sample.shift for sample in trained.judged.usable}
     judge = ModelJudge(lambda item, image: models[item].score(image, shifts[item]), jobs)
     known = [(item, result) for item, result in trained.out_of_fold() if item in models]
-    return audit(_sample(known, MOST_IN_TRAINING), judge, TURNS, jobs)
+    return audit(known, judge, TURNS, 2 * FEW_PER_CLASS, jobs)
 
 
 def full_audit(
@@ -126,11 +126,12 @@ def full_audit(
     judge: Judge,
     foreign: Sequence[Item],
     integrated: bool,
+    most: int,
     jobs: int | None,
 ) -> Audit:
     """Also tries damaged prints, images with no finger, half fakes and `foreign` sensors' fakes."""
-    sample, items = _sample(known, MOST_PER_CLASS), [item for item, _ in known]
-    found = audit(sample, judge, HARMLESS | MILD | DAMAGING, jobs)
+    sample, items = _sample(known, most), [item for item, _ in known]
+    found = audit(known, judge, HARMLESS | MILD | DAMAGING, most, jobs)
     sensor = [load_grey(item.image) for item in evenly_spaced(items, SENSOR_EXAMPLES)]
     others = list(readable(foreign, MOST_PER_CLASS))
 
@@ -173,6 +174,15 @@ def _decisions(results: Sequence[Result]) -> tuple[Mask, Mask]:
 
 def _instead(image: Grey, _: Grey) -> Grey:
     return image
+
+
+def _shortcuts(items: Sequence[Item], jobs: int | None) -> dict[str, float]:
+    work = ordered_map(partial(_clues, Bsif(Banks(), bits=10)), items, jobs)
+    clues = list(progress(work, len(items), "shortcuts"))
+    return {
+        name: _shortcut_error(items, [each.get(name) for each in clues])
+        for name in (BACKGROUND, PLACEMENT)
+    }
 
 
 def _clues(texture: Bsif, item: Item) -> dict[str, Floats]:

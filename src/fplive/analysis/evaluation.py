@@ -4,11 +4,11 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from fplive.analysis.audit import Audit, full_audit
+from fplive.analysis.audit import FEW_PER_CLASS, MOST_PER_CLASS, Audit, full_audit
 from fplive.analysis.enrolled import enrolled_names
 from fplive.analysis.integrated import Integrated
 from fplive.analysis.judges import BundleJudge, FunctionJudge, Judge, Run, Scene
@@ -73,7 +73,7 @@ def evaluate(
     integrated: bool = False,
     representation: bool = False,
     fit_on: Data | None = None,
-    audit: bool = False,
+    audit: bool | Literal["quick"] = False,
     foreign: Data | None = None,
     skip: Folder | Iterable[Folder] = (),
     seed: int = 0,
@@ -148,7 +148,8 @@ def evaluate(
         embeddings = measure_embeddings(_embedded(scored), examples, seed)
     audited = None
     if (audit or fakes) and works:
-        audited = full_audit(known, judge, fakes, integrated, jobs)
+        most = FEW_PER_CLASS if audit == "quick" else MOST_PER_CLASS
+        audited = full_audit(known, judge, fakes, integrated, most, jobs)
     return Evaluation(
         subject=judge.name,
         data=name_of(dataset.source),

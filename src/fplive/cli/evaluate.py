@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from fplive.analysis.entries import Exam, evaluate_entry
 from fplive.analysis.evaluation import Evaluation, evaluate
@@ -107,7 +108,7 @@ def configure(parser: Parser) -> None:
         "--report",
         type=output_of(PAGE),
         metavar="FILE.html",
-        help="write a self-contained page, with the audit",
+        help="write a self-contained page, with a quick audit",
     )
     add("--thumbnails", action="store_true", help="show the misjudged prints in the page")
     add(
@@ -212,7 +213,7 @@ def _of_bundle(
         dataset,
         fit_on=fit_on,
         foreign=foreign,
-        audit=bool(options.audit or options.report),
+        audit=_audit(options),
     )
 
 
@@ -235,8 +236,11 @@ def _of_program(
         seconds=options.time_limit,
         jobs=options.jobs,
     )
-    audit = bool(options.audit or options.report)
-    return _as_asked(options)(program, dataset, foreign=foreign, audit=audit)
+    return _as_asked(options)(program, dataset, foreign=foreign, audit=_audit(options))
+
+
+def _audit(options: Namespace) -> bool | Literal["quick"]:
+    return True if options.audit else "quick" if options.report else False
 
 
 def _as_asked(options: Namespace) -> partial[Evaluation]:

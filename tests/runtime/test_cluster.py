@@ -15,6 +15,7 @@ from helpers import DRAWN, liveness, write_list
 
 from fplive.errors import SetupError
 from fplive.runtime.cluster import on_cluster
+from fplive.training.recipe import MIN_PER_CLASS
 
 
 @pytest.fixture(scope="module")
@@ -44,12 +45,16 @@ class Watcher(SchedulerPlugin):
                 psutil.Process(self.pids[self.killed.address]).kill()
 
 
-def test_training_gives_the_local_bundle(client, tmp_path, training_set, models):
-    watcher, data = Watcher(client), os.path.relpath(training_set, tmp_path)
-    address = client.scheduler.address
-    liveness("train", data, *DRAWN, "--models", "own", "--scheduler", address, cwd=tmp_path)
-    assert watcher.batches == len(list(training_set.rglob("*.png")))
-    [ours], [local] = (folder.glob("*.fplive") for folder in (tmp_path / "own", models))
+def test_training_gives_the_local_bundle(client, tmp_path, training_set):
+    for kind in ("Live", "Fake"):
+        (tmp_path / "data" / kind).mkdir(parents=True)
+        for path in sorted((training_set / kind).glob("*_1.png"))[:MIN_PER_CLASS]:
+            shutil.copy(path, tmp_path / "data" / kind)
+    watcher, words = Watcher(client), ("train", "data", *DRAWN, "--descriptor", "lbp", "--models")
+    liveness(*words, "ours", "--scheduler", client.scheduler.address, cwd=tmp_path)
+    liveness(*words, "local", cwd=tmp_path)
+    assert watcher.batches == 2 * MIN_PER_CLASS
+    [ours], [local] = ((tmp_path / name).glob("*.fplive") for name in ("ours", "local"))
     assert ours.read_bytes() == local.read_bytes()
 
 

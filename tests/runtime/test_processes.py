@@ -8,12 +8,17 @@ import time
 from itertools import cycle, islice
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 from helpers import COMMAND, liveness, posix_only, write_list
 
+from fplive.io.datasets import read_dataset
 from fplive.runtime import parallel, processes
 from fplive.runtime.processes import workers_for
+from fplive.training.cache import FeatureCache
+from fplive.training.recipe import Recipe
+from fplive.training.samples import Sampler
 
 FORMS = {
     "three": [1, "p.txt", "a.txt"],
@@ -84,6 +89,28 @@ def test_processes_write_what_one_thread_does(tmp_path, models, training_set, fo
         assert outcome(run) == expected
 
 
+def test_processes_describe_as_one_thread_does(tmp_path, training_set):
+    write_list(tmp_path / "p.txt", islice(cycle([*training_set.rglob("*.png"), "gone.png"]), 70))
+    for jobs in (1, 2):
+        words = "extract", "p.txt", f"{jobs}.npz", "--descriptor", "lbp", "--jobs", jobs
+        liveness(*words, cwd=tmp_path)
+    with np.load(tmp_path / "1.npz") as one, np.load(tmp_path / "2.npz") as two:
+        np.testing.assert_equal(dict(one), dict(two))
+
+
+def test_processes_sample_as_threads_do_and_count_what_they_add_to_the_cache(tmp_path, test_set):
+    items, recipe = read_dataset(test_set).items[::8], Recipe.parse("lbp")
+    cache = FeatureCache(tmp_path)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(processes, "FORKS", False)  # other tests have run threads here
+        with workers_for(600, 2) as workers:
+            ours = Sampler(recipe, cache=cache, workers=workers).read(items).usable
+    assert cache.added == set(tmp_path.rglob("*.npz")) != set()
+    for one, other in zip(ours, Sampler(recipe).read(items).usable, strict=True):
+        assert one.item is other.item
+        np.testing.assert_equal(one.versions, other.versions)
+
+
 REPORT_THREADS_AND_FORKS = """
 import os, sys, threading
 from fplive.cli.main import main
@@ -110,6 +137,17 @@ def test_no_thread_runs_before_a_worker_is_forked(tmp_path, live, form):
     events = run.stdout.split()
     assert events[:2] == ["fork", "fork"]
     assert "fork" not in events[2:]
+
+
+@pytest.mark.skipif(not processes.FORKS, reason="only a forked worker inherits locks")
+@pytest.mark.parametrize("words", [["train", "--dataset=1"], ["compare"]])
+def test_training_forks_its_workers_before_any_thread_too(tmp_path, twenty_fingers, words):
+    script = REPORT_THREADS_AND_FORKS.replace(
+        "really(thread)", "os._exit(0) if os.getpid() == parent else really(thread)"
+    )
+    command = [sys.executable, "-c", script, *words, str(twenty_fingers), "--jobs=2"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert run.stdout.split() == ["fork", "fork", "thread"]
 
 
 @posix_only

@@ -30,6 +30,8 @@ from fplive.reports.comparison_tables import (
 )
 from fplive.reports.records import comparison_record, methods_record
 from fplive.reports.text import comparison_lines, method_lines
+from fplive.runtime.parallel import Map
+from fplive.runtime.processes import workers_for
 from fplive.training.cache import FeatureCache
 from fplive.training.recipe import Recipe, require_both_classes
 from fplive.training.samples import Sampler
@@ -129,7 +131,8 @@ def _of_dataset(options: Namespace, recipes: Sequence[Recipe], sweeps: dict[bool
     splits = _splits(data.items, options)
     exports.check(options.json)
 
-    trials = _trials(recipes, data.items, test, splits, options)
+    with workers_for(len(data.items) + len(test), options.jobs) as workers:
+        trials = _trials(recipes, data.items, test, splits, workers, options)
     title = data_title(options.data, options.test)
     show(comparison_lines(trials))
     if options.json:
@@ -177,13 +180,15 @@ def _of_root(options: Namespace, recipes: Sequence[Recipe], sweeps: dict[bool, s
     exports.check(options.json)
 
     by_sensor = {}
-    for sensor, (items, test) in sets.items():
-        say(f"{sensor.label}:")
-        try:
-            splits = _splits(items, options)
-            by_sensor[sensor.label] = _trials(recipes, items, test, splits, options)
-        except SetupError as error:  # it has too few usable images, or too few groups
-            notes.append(f"{sensor.label} is left out: {error}.")
+    count = sum(len(items) + len(test) for items, test in sets.values())
+    with workers_for(count, options.jobs) as workers:
+        for sensor, (items, test) in sets.items():
+            say(f"{sensor.label}:")
+            try:
+                splits = _splits(items, options)
+                by_sensor[sensor.label] = _trials(recipes, items, test, splits, workers, options)
+            except SetupError as error:  # it has too few usable images, or too few groups
+                notes.append(f"{sensor.label} is left out: {error}.")
     if not by_sensor:
         raise SetupError(" ".join([f"no sensor in {options.data} can be compared.", *notes]))
     methods, title = rank_methods(by_sensor), data_title(options.data, options.test)
@@ -213,6 +218,7 @@ def _trials(
     items: Sequence[Item],
     test: Sequence[Item],
     splits: Splits | None,
+    workers: Map,
     options: Namespace,
 ) -> list[Trial]:
     """The best first."""
@@ -221,7 +227,7 @@ def _trials(
     def samplers() -> Iterator[Sampler]:
         for number, recipe in enumerate(recipes, 1):
             say(f"{number} of {len(recipes)}: {recipe}")
-            yield Sampler(recipe, options.seed, options.jobs, cache)
+            yield Sampler(recipe, options.seed, options.jobs, cache, workers)
 
     by_material = options.leave_material_out
     trials = run_trials(samplers(), items, test, by_material=by_material, splits=splits)

@@ -11,12 +11,13 @@ from fplive.cli.options import Parser, output_of, say
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.channel import Channel
 from fplive.descriptors.registry import DEFAULT_SPEC
-from fplive.detector.extraction import describe_all
+from fplive.detector.extraction import describer
 from fplive.errors import CannotJudgeError
 from fplive.io.output_types import FEATURES
 from fplive.io.outputs import check_outputs
 from fplive.reports.features import write_features
-from fplive.runtime.parallel import progress
+from fplive.runtime.parallel import Map, progress
+from fplive.runtime.processes import workers_for
 
 
 def configure(parser: Parser) -> None:
@@ -34,15 +35,14 @@ def run(options: Namespace) -> None:
     images = open_list(options.listing, options)
     total = images.check_against(options.output, inputs=[options.filters])
     failures = Failures(images)
-    results = describe_all(
-        channel, options.whole_frame, (entry.path for entry in images), options.jobs
-    )
 
-    def described() -> Iterator[tuple[str, Floats | None]]:
+    def described(workers: Map) -> Iterator[tuple[str, Floats | None]]:
+        results = workers(describer(channel, options.whole_frame), (e.path for e in images), 1)
         for rows, entry in zip(progress(results, total, "describing"), images, strict=True):
             if isinstance(rows, CannotJudgeError):
                 failures.add(entry, rows.cause, str(rows))
             yield entry.written, None if isinstance(rows, CannotJudgeError) else rows
 
-    write_features(options.output, channel.length, described())
+    with workers_for(total, options.jobs) as workers:
+        write_features(options.output, channel.length, described(workers))
     say(failures.summary(total, "described"))

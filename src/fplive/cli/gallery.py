@@ -13,7 +13,8 @@ from fplive.io.output_types import DUPLICATE_COLUMNS, DUPLICATES
 from fplive.io.outputs import check_apart, check_outputs, replacing
 from fplive.reports.names import printable
 from fplive.reports.sheet import CsvWriter
-from fplive.runtime.parallel import ordered_map, progress
+from fplive.runtime.parallel import progress
+from fplive.runtime.processes import workers_for
 from fplive.verification.gallery import Gallery
 from fplive.verification.new_print import models_for, new_print
 
@@ -66,8 +67,8 @@ def _add(listing: Path, options: Namespace) -> None:
     total, refused = images.check_against(options.gallery), 0
     for entry in images:
         key_of(str(entry.finger))
-    prints = ordered_map(partial(new_print, models), (each.path for each in images), options.jobs)
-    with Gallery(options.gallery) as gallery:
+    with workers_for(total, options.jobs) as workers, Gallery(options.gallery) as gallery:
+        prints = workers(partial(new_print, models), (each.path for each in images), 1)
         for entry, new in zip(images, progress(prints, total, "adding"), strict=True):
             try:
                 gallery.keep(str(entry.finger), new, options.allow_duplicates)

@@ -19,9 +19,10 @@ from fplive.detector.store import Store, save_into
 from fplive.errors import SetupError
 from fplive.io.datasets import Dataset
 from fplive.io.files import name_of
+from fplive.io.paths import from_anywhere
 from fplive.reports.text import audit_lines
 from fplive.reports.training import fake_check_line, training_lines
-from fplive.runtime.parallel import ordered_map
+from fplive.runtime.parallel import progress, threads
 from fplive.training.building import UNNAMED_SENSOR, build_bundle
 from fplive.training.job import Job, other_sensors
 from fplive.training.live_only import LiveOnlyRecipe
@@ -178,7 +179,9 @@ def _trained(job: Job, data: Dataset, number: int, sensor: str, options: Namespa
     elif (
         fakes := [item for item in apart or data.items if not item.live]
     ) and not job.user_specific:
-        results = ordered_map(trained.model.score, [item.image for item in fakes], options.jobs)
+        on_workers = job.workers or threads(options.jobs)
+        paths = [from_anywhere(item.path) for item in fakes]
+        results = progress(on_workers(trained.model.score, paths, 1), len(fakes), "checking")
         lines.append(fake_check_line(Scored.of(zip(fakes, results, strict=True))))
     show(lines)
     return build_bundle(trained, number, sensor, options.source or name_of(data.source))

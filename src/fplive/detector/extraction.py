@@ -1,7 +1,7 @@
 """The public way to describe images without scoring them."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -45,9 +45,13 @@ def describe_all(
     *,
     stream: bool = False,
 ) -> Iterator[Floats | CannotJudgeError]:
+    return ordered_map(describer(channel, whole_frame), images, jobs, stream=stream)
+
+
+def describer(channel: Channel, whole_frame: bool) -> Callable[[Source], Floats | CannotJudgeError]:
     describe = Describe(ROWS, channel, whole_frame, prepared=False)
     pipeline = Pipeline((describe,) if whole_frame else (FindFingers(separate=False), describe))
-    return ordered_map(partial(_describe, pipeline), images, jobs, stream=stream)
+    return partial(_describe, pipeline)
 
 
 def _describe(pipeline: Pipeline, source: Source) -> Floats | CannotJudgeError:

@@ -26,9 +26,15 @@ def liveness(*arguments, status=0, **options):
         timeout=300,
         **options,
     )
+    run.stderr = without_progress(run.stderr)
     assert run.returncode == status, run.stderr
     assert "Traceback" not in run.stderr
     return run
+
+
+def without_progress(said):
+    """Those lines come and go with the machine's speed."""
+    return "".join(line for line in said.splitlines(True) if not line.startswith("Progress: "))
 
 
 def refusal(*arguments, **options):

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from helpers import COMMAND, liveness, posix_only, write_list
+from helpers import COMMAND, liveness, posix_only, without_progress, write_list
 
 from fplive.io.datasets import read_dataset
 from fplive.runtime import parallel, processes
@@ -76,7 +76,9 @@ def test_processes_write_what_one_thread_does(tmp_path, models, training_set, fo
         arguments += ["--models", models]
 
     def outcome(run):
-        return run.stderr, {path: path.read_bytes() for path in tmp_path.iterdir()}
+        return without_progress(run.stderr), {
+            path: path.read_bytes() for path in tmp_path.iterdir()
+        }
 
     expected = outcome(liveness(*arguments, "--jobs", 1, cwd=tmp_path))
     assert outcome(liveness(*arguments, "--jobs", 3, cwd=tmp_path)) == expected

@@ -23,7 +23,7 @@ from fplive.io.files import name_of
 from fplive.io.images import load_grey, pixel_digest
 from fplive.io.matrices import Matrix
 from fplive.metrics.bootstrap import Estimate
-from fplive.runtime.parallel import ordered_map
+from fplive.runtime.parallel import ordered_map, progress
 from fplive.verification.detector import Detector
 from fplive.verification.enrolment import Enrolment
 
@@ -200,7 +200,8 @@ def _enrolled_part(
 
 def _run(judge: Judge, items: Sequence[Item], jobs: int | None) -> tuple[Scored, Digests]:
     """The results, and the digests of the readable images, which alone the judge sees."""
-    read = list(zip(items, ordered_map(_digest, items, jobs), strict=True))
+    reading = progress(ordered_map(_digest, items, jobs), len(items), "reading")
+    read = list(zip(items, reading, strict=True))
     digests = [(item, found) for item, found in read if isinstance(found, str)]
     scenes = [Scene(item) for item, _ in digests]
     results = iter((judge.liveness(scenes, PRINTS) if scenes else None) or ())

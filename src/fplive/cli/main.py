@@ -14,6 +14,7 @@ from fplive.cli.options import Parser, say
 from fplive.errors import SetupError
 from fplive.io.files import PACKAGE
 from fplive.io.outputs import replaced
+from fplive.runtime.heartbeat import heartbeat
 
 WRONG_CALL = 2
 INTERRUPTED = 130
@@ -23,6 +24,7 @@ def main() -> int:
     try:
         _prepare_process()
         _serve_if_a_worker()
+        heartbeat.start()
         _run(sys.argv[1:])
     except SetupError as error:
         _fail(WRONG_CALL, str(error))

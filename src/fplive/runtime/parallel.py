@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
 from fplive.runtime.blas import single_threaded_blas
+from fplive.runtime.heartbeat import heartbeat
 
 WINDOW = 4096  # results that may wait behind one slow item
 JOBLIB_BATCHES = 8  # for each worker, in one round
@@ -150,9 +151,16 @@ def cores() -> int:
 
 
 def progress(items: Iterable[Item], total: int, label: str) -> Iterable[Item]:
-    """Shows a bar while `items` are read, but only on a terminal."""
+    """Shows a bar while `items` are read on a terminal, and elsewhere feeds the `heartbeat`."""
     if not (sys.stderr and sys.stderr.isatty()):
-        return items
+        return _counted(items, total, label)
     from tqdm import tqdm
 
     return tqdm(items, total=total, desc=label, unit="", leave=False)
+
+
+def _counted(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
+    for done, item in enumerate(items, 1):
+        if heartbeat.is_due():
+            heartbeat.say(f"{label}, {done} of {total}")
+        yield item

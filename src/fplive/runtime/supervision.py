@@ -17,6 +17,7 @@ from typing import IO
 import psutil
 
 from fplive.errors import SetupError
+from fplive.runtime.heartbeat import heartbeat
 
 POLL_SECONDS = 0.05
 KEPT_BYTES = 4096  # of the end of what it prints
@@ -85,6 +86,8 @@ def supervise(
         while status is None and time.monotonic() - started < seconds and not overflows():
             family = _grown(family, process.pid)
             peak = max(peak, sum(map(_resident, family)))
+            if heartbeat.is_due():
+                heartbeat.say(f"the program has run for {time.monotonic() - started:.0f} s")
             with suppress(subprocess.TimeoutExpired):
                 status = process.wait(POLL_SECONDS)
         elapsed = time.monotonic() - started

@@ -187,7 +187,8 @@ def _adapted(
     if strict and correction.left_over > MOST_LEFT_OVER:
         raise _other_kind(parent.card, "no sharpening or smoothing gives them its texture")
     model = replace(model, pipeline=model.pipeline.corrected_by(correction.stage))
-    examined = [prints for _, prints in ordered_map(model.examine, images, jobs)]
+    results = progress(ordered_map(model.examine, images, jobs), len(images), "describing")
+    examined = [prints for _, prints in results]
     found = np.array([bool(prints) for prints in examined])
     features = [prints[0].features for prints in examined if prints]
     unit = UnitPrints(features, finger_of[found])
@@ -195,9 +196,10 @@ def _adapted(
 
 
 def _rejected(model: Model, images: Sequence[Grey], jobs: int | None) -> list[bool]:
-    return [not result.accepted for result in ordered_map(model.score, images, jobs)]
+    results = progress(ordered_map(model.score, images, jobs), len(images), "scoring")
+    return [not result.accepted for result in results]
 
 
 def _undetected(model: Model, fakes: Sequence[Source], jobs: int | None) -> Rate:
-    results = ordered_map(model.score, fakes, jobs)
+    results = progress(ordered_map(model.score, fakes, jobs), len(fakes), "fakes")
     return Rate.of(np.array([result.accepted or result.score is None for result in results], bool))

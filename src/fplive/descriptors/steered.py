@@ -37,13 +37,13 @@ WEAKEST = 1 / 32
 MIDDLE = np.s_[:, 1:3, 1:3]  # the four middle pixels of a cell are enough to sample the strengths
 MIN_CONTRAST = 0.5  # grey levels
 MOST_SCALES = 4
-CELLS_AT_ONCE = 8192
+CELLS_AT_ONCE = 6144
 # Mirroring flips the sign of an odd derivative, so only an even one's sign means something.
 SIGNED = np.array([across % 2 == along % 2 == 0 for across, along in ORDERS])
 STRENGTHS = OCTAVES * (len(ORDERS) + int(SIGNED.sum()))
 SIDED_CODES = 2 << len(ORDERS)  # ten signs, and whether the pixel is in a valley
 SLOTS = len(ORDERS) * 4 * OCTAVES
-_OCTAVE_OF_EXPONENT = (np.arange(256) - 127).clip(0, OCTAVES - 1).astype(np.uint8)
+_EXPONENTS = np.uint8(127), np.uint8(127 + OCTAVES - 1)  # of the first and the last octave
 _FILTER_OFFSETS = 4 * OCTAVES * np.arange(len(ORDERS), dtype=np.uint16).reshape(-1, 1, 1, 1)
 
 
@@ -117,15 +117,22 @@ class Steered(Descriptor):
         """A row for each of `parts`, which is 1 for the sectors that it holds."""
         if not region.cells[0].size:
             raise CannotJudgeError(Cause.NO_FINGER, "the region holds no pixel to describe")
-        region, histograms = log_toned(region) if self.log else region, []
-        for scale in range(self.scales):
-            region = coarser(region) if scale else region
-            texture = region.derived(_count, self._bank)
-            for counts in (texture.codes, texture.strengths)[: 1 + self.strengths]:
-                by_sector = counts.reshape(SECTORS, -1) if self.valleys else counts.sum(axis=1)
-                pooled = (parts @ by_sector).astype(float)
-                histograms.append(pooled / pooled.sum(axis=1, keepdims=True).clip(1))
-        return np.hstack(histograms)
+        counts, starts, lengths = region.derived(_by_sector, self, self._bank)
+        pooled = (parts @ counts).astype(float)
+        pooled /= np.maximum(np.add.reduceat(pooled, starts, axis=1), 1).repeat(lengths, axis=1)
+        return pooled
+
+
+def _by_sector(region: Region, steered: Steered, bank: bytes) -> tuple[Floats, Ints, Ints]:
+    """All the histograms side by side, a row for each sector; their starts and lengths."""
+    region, histograms = log_toned(region) if steered.log else region, []
+    for scale in range(steered.scales):
+        region = coarser(region) if scale else region
+        texture = region.derived(_count, bank)
+        for counts in (texture.codes, texture.strengths)[: 1 + steered.strengths]:
+            histograms.append(counts.reshape(SECTORS, -1) if steered.valleys else counts.sum(1))
+    lengths = np.array([each.shape[1] for each in histograms])
+    return np.concatenate(histograms, axis=1), lengths.cumsum() - lengths, lengths
 
 
 def _count(region: Region, bank: bytes) -> Texture:
@@ -151,6 +158,7 @@ def _count(region: Region, bank: bytes) -> Texture:
             slots = _slots(responses, signs, field.contrast.take(cells) + MIN_CONTRAST)
             _add_counts(codes, packed(signs) + sector * SIDED_CODES)
             _add_counts(strengths, slots + (_FILTER_OFFSETS + sector * SLOTS))
+            del responses  # so that the next batch reuses its memory
     return Texture(codes.take(_code_bins()).sum(axis=0), strengths.take(_slot_bins()).sum(axis=0))
 
 
@@ -182,19 +190,21 @@ def _respond(patches: Array, sorted_directions: Array, matrices: Floats) -> Arra
     responses = np.empty((CELL, matrices.shape[1], len(patches)), np.float32)
     bounds = sorted_directions.searchsorted(np.arange(DIRECTIONS + 1, dtype=np.uint8)).tolist()
     for matrix, start, stop in zip(matrices, bounds, bounds[1:], strict=False):
-        np.matmul(matrix, runs[..., start:stop], out=responses[..., start:stop])
+        if start < stop:
+            np.matmul(matrix, runs[..., start:stop], out=responses[..., start:stop])
     return responses.reshape(CELL, -1, CELL, len(patches)).swapaxes(0, 1)
 
 
 def _slots(responses: Array, signs: Array, contrast: Floats) -> Array:
     """Each sampled response's bin among its filter's: by ridge or valley, sign and octave."""
-    count = len(ORDERS)
     relative = np.multiply(responses[:-1][MIDDLE], 1 / (GAIN * WEAKEST) / contrast, order="C")
     # floor(log2(abs(relative))) + 127: a float32's exponent field. The cast drops its sign bit.
     exponents = (relative.view(np.uint32) >> 23).astype(np.uint8)
     sampled = signs[MIDDLE].view(np.uint8)
-    slots = cv2.LUT(exponents.reshape(count, -1), _OCTAVE_OF_EXPONENT).reshape(exponents.shape)
-    return np.asarray(slots + sampled[:-1] * OCTAVES + sampled[-1] * (2 * OCTAVES))
+    slots: Array = exponents.clip(*_EXPONENTS)
+    slots += sampled[:-1] * OCTAVES
+    slots += sampled[-1] * (2 * OCTAVES) - _EXPONENTS[0]  # bytes wrap around, and back
+    return slots
 
 
 @lru_cache(maxsize=4)

@@ -30,6 +30,10 @@ FIRM_PERCENTILE = 95  # a fingertip may be a tenth of the residue around it
 
 def clarity(region: Region) -> float:
     """0 to 1: how far its lines keep both one spacing and, locally, one direction."""
+    return region.derived(_clarity)
+
+
+def _clarity(region: Region) -> float:
     return ridge_band(region).share * float(ridge_field(region).coherence[region.cells].mean())
 
 

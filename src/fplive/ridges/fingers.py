@@ -28,9 +28,9 @@ def separated(image: Grey, ridged: Region) -> list[Region]:
     middles = _middles(ridged)
     if len(middles) < 2:
         return [ridged]
-    rows, columns = np.ogrid[: image.shape[0], : image.shape[1]]
+    rows, columns = (each.astype(np.int32) for each in np.ogrid[: len(image), : image.shape[1]])
     nearest, least = np.zeros(image.shape, np.uint8), np.full(image.shape, np.inf, np.float32)
-    for index, (row, column) in enumerate(middles * CELL + ridged.corner):
+    for index, (row, column) in enumerate((middles * CELL + ridged.corner).tolist()):
         distance = np.square(rows - row) + np.square(columns - column)
         nearest[distance < least] = index
         np.minimum(least, distance, out=least)

@@ -1,6 +1,8 @@
 """Greys on a logarithmic scale, where exposure is an offset and a gamma curve is a gain."""
 
+import math
 from dataclasses import replace
+from functools import cache
 
 import cv2
 import numpy as np
@@ -37,11 +39,11 @@ def log_density(region: Region) -> float:
 
 def _log_density(region: Region) -> float:
     side = 2 * round(RIDGE_REACH * region.scale) + 1
-    darkest = cv2.erode(region.image, np.ones((side, side), np.uint8))[
-        region.cells[0] * CELL, region.cells[1] * CELL
-    ]
+    darkest = cv2.erode(region.image, np.ones((side, side), np.uint8))[::CELL, ::CELL][region.cells]
+    darkest.sort(kind="stable")  # which only counts bytes
+    median = (int(darkest[len(darkest) // 2]) + int(darkest[(len(darkest) - 1) // 2])) / 2
     white = grey_range(region.at_reference)[1]
-    return float(np.log(max(np.log((white + 1) / (float(np.median(darkest)) + 1)), 1e-3)))
+    return math.log(max(math.log((white + 1) / (median + 1)), 1e-3))
 
 
 def _grey_range(region: Region) -> tuple[int, int]:
@@ -52,11 +54,15 @@ def _grey_range(region: Region) -> tuple[int, int]:
 
 def _log_toned(region: Region) -> Region:
     darkest, brightest = grey_range(region)
-    dark, bright = darkest // STEP * STEP, (brightest // STEP + 1) * STEP
+    return _through(_table(darkest // STEP * STEP, (brightest // STEP + 1) * STEP), region)
+
+
+@cache
+def _table(dark: int, bright: int) -> Array:
     lifted = BLACK * bright + 1
     logs = np.log((np.arange(256) + lifted) / (dark + lifted))
     span = np.log((bright + lifted) / (dark + lifted))
-    return _through(to_grey(DARK + (BRIGHT - DARK) * logs / span), region)
+    return to_grey(DARK + (BRIGHT - DARK) * logs / span)
 
 
 def _through(table: Array, region: Region) -> Region:

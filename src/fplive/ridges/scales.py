@@ -51,11 +51,7 @@ def found_at_scale(find: Callable[[Grey], list[Region]], image: Grey, scale: flo
 
 
 def coarser(region: Region) -> Region:
-    """The region at half its resolution."""
-    return region.derived(_coarser)
-
-
-def _coarser(region: Region) -> Region:
+    """The region at half its resolution. Not `derived`: it refers back, which would be a cycle."""
     image = halved(whole_cells(region.image))
     mask = _carried(region, 1 / 2, image.shape)
     return Region(image, mask, scale=region.scale / 2, reference=region.at_reference)

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from functools import cache
 
+import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from fplive.arrays import Array, Floats, Grey, Mask
+from fplive.arrays import Array, Floats, Grey, Ints, Mask
 from fplive.descriptors.base import Descriptor, histogram, trimmed
-from fplive.descriptors.cells import flat_windows, gathered, packed
+from fplive.descriptors.cells import count_codes, packed
 from fplive.descriptors.lpq import ZERO
 from fplive.ridges.region import Region
 
@@ -18,7 +20,8 @@ SUPPORT = 13  # holds the window at any angle
 FREQUENCIES = ((1, -1), (1, 0), (1, 1), (0, 1))
 TIE_UP = 1e-8  # an orientation midway between two angles takes the larger
 FLOAT32_DOUBT = 0.05  # well above float32's error in a sum of 169 products
-PIXELS_AT_ONCE = 2048  # keeps the patches in the processor's cache
+FLAT = 255  # the code of a patch of one grey, whose responses are all zero
+PIXELS_AT_ONCE = 1024  # keeps the patches in the processor's cache
 PROBES_AT_ONCE = 8192
 
 
@@ -27,34 +30,48 @@ def rilpq_codes(image: Grey, mask: Mask | None = None) -> Array:
 
     The result lacks a border of 6 pixels.
     """
-    windows = flat_windows(image, SUPPORT)
-    codes = np.zeros(windows.shape[:2], np.uint8)
-    wanted = np.ones(codes.shape, bool) if mask is None else trimmed(mask, codes.shape)
+    shape = tuple(max(0, n - SUPPORT + 1) for n in image.shape)
+    wanted = np.ones(shape, bool) if mask is None else trimmed(mask, shape)
     if not wanted.any():
-        return codes
+        return np.zeros(shape, np.uint8)
+    square = np.ones((SUPPORT, SUPPORT), np.uint8)
+    varied = trimmed(cv2.morphologyEx(image, cv2.MORPH_GRADIENT, square), shape) > 0
     margin = (SUPPORT - PROBE) // 2
-    angles = _angle_indices(image[margin:-margin, margin:-margin])[wanted]
-    order = np.argsort(angles, kind="stable")
-    rows, columns = (axis[order] for axis in np.nonzero(wanted))
-    ends = np.bincount(angles, minlength=ANGLES).cumsum()
-    signs = np.empty((len(order), 8), bool)
-    for filters, first, end in zip(_filters(), [0, *ends], ends, strict=False):
-        quick = filters.astype(np.float32)
-        for start in range(first, end, PIXELS_AT_ONCE):
-            batch = slice(start, min(end, start + PIXELS_AT_ONCE))
-            signs[batch] = _signs(gathered(windows, rows[batch], columns[batch]), quick, filters)
-    codes[rows, columns] = np.packbits(signs.ravel(), bitorder="little")
-    return codes
+    angles = np.full((shape[0], image.shape[1]), ANGLES, np.uint8)  # ANGLES: nothing to filter
+    found = _angle_indices(image[margin:-margin, margin:-margin])
+    np.copyto(angles[:, : shape[1]], found, where=wanted & varied)
+    order = np.argsort(angles, axis=None, kind="stable")
+    ends = count_codes(angles, ANGLES).cumsum()
+    patches, codes = _patches(image), np.full(angles.size, FLAT, np.uint8)
+    for (reach, filters), pixels in zip(_filters(), np.split(order, ends), strict=False):
+        # As single items, patches are gathered with one copy each.
+        codes[pixels] = _codes(patches[:, reach].view(f"V{len(filters)}")[:, 0], pixels, filters)
+    return np.asarray(codes.reshape(angles.shape)[:, : shape[1]] * wanted)
 
 
-def _signs(patches: Array, quick: Floats, exact: Floats) -> Array:
+def _patches(image: Grey) -> Array:
+    """For each pixel, the square that starts there, as one run of memory: column after column."""
+    strips = sliding_window_view(image, SUPPORT, axis=0)
+    flat = cv2.merge([strips[..., k] for k in range(SUPPORT)]).ravel()
+    return sliding_window_view(flat, SUPPORT**2)[::SUPPORT]
+
+
+def _codes(patches: Array, pixels: Ints, filters: Floats) -> Array:
     """Works in float32, and again in float64 wherever that could have changed a sign."""
-    responses = patches.astype(np.float32) @ quick
+    responses = _responses(patches, pixels, filters.astype(np.float32))
     # A pixel's eight flags, seen as one number, are not 0 if any of them is set.
-    doubtful = np.flatnonzero((np.abs(responses) < FLOAT32_DOUBT).view(np.uint64))
-    if doubtful.size:
-        responses[doubtful] = patches[doubtful] @ exact
-    return responses >= -ZERO
+    doubtful = np.flatnonzero((np.abs(responses) < FLOAT32_DOUBT).view(np.uint64) != 0)
+    responses[doubtful] = _responses(patches, pixels[doubtful], filters)
+    return np.packbits(responses >= -ZERO, bitorder="little")
+
+
+def _responses(patches: Array, pixels: Ints, filters: Floats) -> Floats:
+    responses = np.empty((len(pixels), 8), filters.dtype)
+    for start in range(0, len(pixels), PIXELS_AT_ONCE):
+        batch = slice(start, start + PIXELS_AT_ONCE)
+        values = patches[pixels[batch]].view(np.uint8).astype(filters.dtype)
+        np.matmul(values.reshape(-1, len(filters)), filters, out=responses[batch])
+    return responses
 
 
 def _angle_indices(image: Grey) -> Array:
@@ -102,13 +119,15 @@ def _angle_of_signs() -> Array:
 
 
 @cache
-def _filters() -> Floats:
-    """(angles, pixels of the support, 8)."""
-    v, u = (axis.ravel() - SUPPORT // 2 for axis in np.indices((SUPPORT, SUPPORT)))
+def _filters() -> list[tuple[slice, Floats]]:
+    """For each angle, the run of a patch that its window reaches, and 8 weights for each pixel."""
+    u, v = (axis.ravel() - SUPPORT // 2 for axis in np.indices((SUPPORT, SUPPORT)))
     theta = np.arange(ANGLES)[:, None] * 2 * np.pi / ANGLES
     p, q = v * np.cos(theta) - u * np.sin(theta), v * np.sin(theta) + u * np.cos(theta)
     kernels = [_wave(first, p) * _wave(second, q) for first, second in FREQUENCIES]
-    return np.stack([part for kernel in kernels for part in (kernel.real, kernel.imag)], axis=-1)
+    turned = np.stack([part for kernel in kernels for part in (kernel.real, kernel.imag)], axis=-1)
+    runs = (slice(first, -first) for first in turned.any(axis=2).argmax(axis=1))
+    return [(run, filters[run]) for run, filters in zip(runs, turned, strict=True)]
 
 
 def _wave(frequency: int, positions: Array) -> Array:

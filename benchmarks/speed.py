@@ -36,6 +36,7 @@ from fplive.detector.pipeline import Pipeline
 from fplive.detector.stages import FindFingers
 from fplive.detector.store import Store
 from fplive.io.files import PACKAGE
+from fplive.ridges.mask import find_finger
 from fplive.ridges.region import Region
 
 ROUNDS = 2  # of each long run; the best counts
@@ -163,14 +164,28 @@ def descriptors(paths: list[Path]) -> None:
         descriptor = parse_descriptor(spec, BANKS)
         return lambda image: descriptor.describe(Region.whole(image))
 
-    work = {spec: ours(spec) for spec in ("bsif", "lbp", "rilpq", "hig-blocks")}
+    work = {spec: ours(spec) for spec in ("bsif", "lbp", "hig-blocks")}
     work |= {"scipy": usual_bsif, "skimage": usual_lbp}
     jobs = {name: lambda f=f: deque(map(f, images), 0) for name, f in work.items()}
     each = {name: total / len(images) for name, total in best_seconds(3, **jobs).items()}
     versus("BSIF 5x5x12: convolve2d / ours", each["scipy"], each["bsif"], least=25)
     versus("LBP: scikit-image / ours", each["skimage"], each["lbp"], least=8)
-    versus("rotation-invariant LPQ / our BSIF", each["rilpq"], each["bsif"], most=10)
     versus("HIG blocks / our BSIF", each["hig-blocks"], each["bsif"], most=4)
+    against_bsif("whole frame", [Region.whole(image) for image in images])
+    against_bsif("finger", [find_finger(image) for image in images])
+
+
+def against_bsif(where: str, regions: list[Region]) -> None:
+    def describe(spec: str) -> Callable[[], object]:
+        descriptor = parse_descriptor(spec, BANKS)
+        # A fresh region each time, since a region keeps what was derived from it.
+        return lambda: [descriptor.describe(replace(region)) for region in regions]
+
+    limits = {"hig-minutiae": 8, "msbsif": 10, "rilpq": 4}
+    took = best_seconds(3, **{spec: describe(spec) for spec in ("bsif", *limits)})
+    each = {spec: total / len(regions) for spec, total in took.items()}
+    for spec, limit in limits.items():
+        versus(f"{spec} / bsif, {where}", each[spec], each["bsif"], most=limit)
 
 
 def start_up(path: Path, scratch: Path) -> None:

@@ -23,6 +23,7 @@ from fplive.detector.stages import (
 )
 from fplive.errors import CannotJudgeError, Cause
 from fplive.ridges.region import Region
+from fplive.runtime.heap import keep_working_memory
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Pipeline:
         return self.resume(Print(image))
 
     def resume(self, start: Print) -> list[Print]:
+        keep_working_memory()
         prints = [start]
         for stage in self.stages:
             prints = [result for each in prints for result in stage.apply(each)]

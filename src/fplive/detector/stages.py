@@ -59,13 +59,12 @@ class MendPixels(Stage):
     gap: int = 40  # grey levels beyond all eight neighbours
 
     def apply(self, given: Print) -> list[Print]:
-        image = given.image
-        hot = (image == 255) & (cv2.dilate(image, NEIGHBOURS) < 255 - self.gap)
-        dead = (image == 0) & (cv2.erode(image, NEIGHBOURS) > self.gap)
-        stuck = hot | dead
-        if not stuck.any():
+        image, light = given.image, 255 - self.gap
+        hot = image.max() == 255 and (image == 255) & (cv2.dilate(image, NEIGHBOURS) < light)
+        dead = image.min() == 0 and (image == 0) & (cv2.erode(image, NEIGHBOURS) > self.gap)
+        if not (hot.any() or dead.any()):
             return [given]
-        return [Print(np.where(stuck, cv2.medianBlur(image, 3), image))]
+        return [Print(np.where(hot | dead, cv2.medianBlur(image, 3), image))]
 
 
 @dataclass(frozen=True)

@@ -34,14 +34,16 @@ def clarity(region: Region) -> float:
 
 
 def _clarity(region: Region) -> float:
-    return ridge_band(region).share * float(ridge_field(region).coherence[region.cells].mean())
+    return ridge_band(region).share * float(ridge_field(region).coherence[_cells(region)].mean())
 
 
 def lettering(region: Region) -> Mask:
     """Its pieces that are unlike ridges. Thin ones are judged apart: text may touch a finger."""
     cells = _cells(region)
     body = _opened(cells, LINES)
-    wide, thin = _islands(body), _islands(cells & ~_grown(body, PATCH))
+    if np.count_nonzero(rest := cells & ~body) >= MIN_CELLS:
+        rest &= ~_grown(body, PATCH)
+    wide, thin = _islands(body), _islands(rest)
     if len(wide) + len(thin) < 2:
         return cells & _is_lettering(region, thin=not wide)
     unlike = np.zeros_like(cells)
@@ -134,19 +136,26 @@ def _under(values: Array, region: Region) -> Array:
 
 
 def _cells(region: Region) -> Mask:
-    return whole_cells(region.mask)[::CELL, ::CELL]
+    return region.derived(_packed_cells)
+
+
+def _packed_cells(region: Region) -> Mask:
+    return whole_cells(region.mask)[::CELL, ::CELL].copy()
 
 
 def _islands(cells: Mask) -> list[Mask]:
     if np.count_nonzero(cells) < MIN_CELLS:
         return []
     count, labels = cv2.connectedComponents(cells.astype(np.uint8))
+    if count == 2:
+        return [cells]
     islands = (labels == label for label in range(1, count))
     return [island for island in islands if np.count_nonzero(island) >= MIN_CELLS]
 
 
 def _opened(cells: Mask, radius: int) -> Mask:
-    return _grown(cell_depth(cells) > radius, radius)
+    core = cell_depth(cells) > radius
+    return _grown(core, radius) if core.any() else core
 
 
 def _grown(cells: Mask, radius: int) -> Mask:

@@ -105,11 +105,13 @@ def _factors(found: Region) -> list[Factor]:
 def _relief(finger: Region) -> tuple[float, float, float]:
     """The measures of `DEPTH`, `ONE_WAY` and `SKEW`. None depends on the sensor's exposure."""
     every = max(1, len(finger.cells[0]) // SAMPLES)
-    rows, columns = cells = tuple(each[::every] for each in finger.cells)
+    rows, columns = (each[::every] for each in finger.cells)
     field, (darkest, brightest) = ridge_field(finger), grey_range(finger)
-    contrast, doubled = field.contrast[cells], 2 * field.normal[cells]
-    energy = field.coherence[cells] * contrast**2
-    swing = finger.image[rows * CELL + CELL // 2, columns * CELL + CELL // 2] - field.level[cells]
+    cells = rows * field.level.shape[1] + columns
+    contrast, doubled = field.contrast.take(cells), 2 * field.normal.take(cells)
+    energy = field.coherence.take(cells) * contrast**2
+    middles = finger.image[CELL // 2 :: CELL, CELL // 2 :: CELL]
+    swing = middles[rows, columns] - field.level.take(cells)
     square = swing * swing
     return (
         float(np.sort(contrast)[len(contrast) // 2] / (brightest - darkest + 1)),

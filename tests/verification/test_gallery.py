@@ -175,7 +175,7 @@ def test_another_releases_signatures_are_made_again(tmp_path, gallery):
 
 
 def test_the_commands_keep_any_name_as_text(tmp_path, models):
-    names = {1: "=1+1", 2: "007", 3: "Zoë; DROP TABLE", 4: "NA", 6: "-x"}
+    names = {1: "=1+1", 2: "007", 3: "Zoë\u200c; DROP TABLE", 4: "NA", 6: "-x"}
     rows = [f"{saved(tmp_path, finger)},{name}" for finger, name in names.items()]
     rows += [f"{saved(tmp_path, 5, live=False)},fake", f"{saved(tmp_path, 2, 2)},twin"]
     write_list(tmp_path / "prints.csv", ["path,finger", *rows])

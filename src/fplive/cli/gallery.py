@@ -53,7 +53,7 @@ def run(options: Namespace) -> None:
         if verb == "list":
             sheet = CsvWriter(sys.stdout.buffer, ["finger", "prints"], "utf-8")
             for name, count in gallery.fingers().items():
-                sheet.add_row(printable(name), count)
+                sheet.add_row(printable(name) if sys.stdout.isatty() else name, count)
         elif verb == "remove":
             gallery.remove(*words)
             say(f"Removed; {options.gallery} now holds {len(gallery.fingers())} fingers.")

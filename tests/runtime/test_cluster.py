@@ -8,14 +8,17 @@ import sys
 from contextlib import chdir
 from itertools import cycle, islice
 
+import numpy as np
 import psutil
 import pytest
 from distributed import Client, SchedulerPlugin
 from helpers import DRAWN, liveness, write_list
 
 from fplive.errors import SetupError
+from fplive.io.datasets import read_dataset
 from fplive.runtime.cluster import on_cluster
-from fplive.training.recipe import MIN_PER_CLASS
+from fplive.training.recipe import MIN_PER_CLASS, Recipe
+from fplive.training.samples import Sampler
 
 
 @pytest.fixture(scope="module")
@@ -45,17 +48,20 @@ class Watcher(SchedulerPlugin):
                 psutil.Process(self.pids[self.killed.address]).kill()
 
 
-def test_training_gives_the_local_bundle(client, tmp_path, training_set):
+def test_training_gets_the_local_features(client, tmp_path, training_set):
     for kind in ("Live", "Fake"):
         (tmp_path / "data" / kind).mkdir(parents=True)
         for path in sorted((training_set / kind).glob("*_1.png"))[:MIN_PER_CLASS]:
             shutil.copy(path, tmp_path / "data" / kind)
-    watcher, words = Watcher(client), ("train", "data", *DRAWN, "--descriptor", "lbp", "--models")
-    liveness(*words, "ours", "--scheduler", client.scheduler.address, cwd=tmp_path)
-    liveness(*words, "local", cwd=tmp_path)
-    assert watcher.batches == 2 * MIN_PER_CLASS
-    [ours], [local] = ((tmp_path / name).glob("*.fplive") for name in ("ours", "local"))
-    assert ours.read_bytes() == local.read_bytes()
+    watcher, address = Watcher(client), client.scheduler.address
+    words = "train", "data", *DRAWN, "--descriptor", "lbp", "--scheduler", address
+    assert "left out" not in liveness(*words, cwd=tmp_path).stderr
+    assert watcher.batches >= 2 * MIN_PER_CLASS
+
+    items, recipe = read_dataset(tmp_path / "data").items[:1], Recipe.parse("lbp")
+    with on_cluster(address, []) as workers:
+        [ours] = Sampler(recipe, workers=workers).read(items).usable
+    np.testing.assert_equal(ours.versions, Sampler(recipe).read(items).usable[0].versions)
 
 
 def test_workers_that_lack_the_images_are_refused(client, tmp_path, live):

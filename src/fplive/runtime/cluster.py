@@ -1,5 +1,6 @@
 """A map on the workers of a Dask cluster, whose scheduler repeats the work of any that dies."""
 
+import logging
 import os
 import pickle
 import sys
@@ -57,6 +58,8 @@ def _connect(address: str) -> Any:
         raise SetupError(
             "--scheduler needs Dask; pip install '.[dask]' in fplive's folder"
         ) from None
+    # It warns of each result that it fetches again, which needs nothing from the user.
+    logging.getLogger("distributed.client").setLevel(logging.ERROR)
     try:
         if not address:  # Dask would pick a scheduler by itself
             raise ValueError("it is empty")

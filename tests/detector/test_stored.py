@@ -111,3 +111,20 @@ def test_a_gallery_of_format_1_opens_whole(tmp_path):
         assert [each.name for each in found if each.accepted] == ["one"]
     detector = Detector(1, FORMAT_1.with_name("format-2"), path)
     assert detector.score(FORMAT_1 / "fake.png", "one").margin == pytest.approx(-1.3077, abs=0.01)
+
+
+def scorers_margins(model, image):
+    """Every scorer's, so that the guard's refusal of a drawn print hides none."""
+    features = model.pipeline.features(image)
+    return {each.name: each.margin(each.measure(features)) for each in model.scorers}
+
+
+@pytest.mark.parametrize("name", ["shipped", "fine-live-only"])
+def test_a_bundle_of_format_3_gives_its_answers(name):
+    folder = FORMAT_1.with_name("bundle-3")
+    model = load_bundle(folder / f"{name}.fplive").model
+    answers = json.loads((folder / "expected.json").read_text())[name]
+    zoom = round(1 / model.pipeline.zoom)
+    for kind, image in troubled_prints().items():
+        margins = scorers_margins(model, image.repeat(zoom, 0).repeat(zoom, 1))
+        assert margins == pytest.approx(answers[kind], abs=0.01)

@@ -1,6 +1,7 @@
 """The match score that a stated share of impostor pairs reaches."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -24,6 +25,7 @@ def require_rate(false_match_rate: float) -> float:
     return false_match_rate
 
 
+@lru_cache
 def threshold_for(false_match_rate: float) -> float:
     """In hundredths, as scores are. A rate above any measured counts as the highest of them."""
     if not 0 < false_match_rate < 1:

@@ -1,7 +1,8 @@
 """The public way to match prints. As in scoring, a bad image raises nothing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal, TypeAlias
 
 from fplive.arrays import Grey
@@ -145,16 +146,18 @@ def match(
     True
     """
     require_rate(false_match_rate)
-    ours, theirs = make_template(template), make_template(probe)
-    found = _best(ours, theirs, false_match_rate)
-    return replace(found, quality=theirs.quality, advice=theirs.advice)
+    return match_templates(make_template(template), make_template(probe), false_match_rate)
 
 
-def _best(ours: Template, theirs: Template, false_match_rate: float) -> Match:
+def match_templates(
+    ours: Template, theirs: Template, false_match_rate: float, *, with_pairs: bool = True
+) -> Match:
+    """The paired minutiae are bulky, and a long list has no use for them."""
+    answer = partial(Match, quality=theirs.quality, advice=theirs.advice)
     if not ours:
-        return Match(None, ours.cause, f"template: {ours.reason}", failed_side="template")
+        return answer(None, ours.cause, f"template: {ours.reason}", failed_side="template")
     if not theirs:
-        return Match(None, theirs.cause, f"probe: {theirs.reason}", failed_side="probe")
+        return answer(None, theirs.cause, f"probe: {theirs.reason}", failed_side="probe")
     with one_blas_thread():
         comparisons = (
             (compare(first, second), i, j)
@@ -164,4 +167,4 @@ def _best(ours: Template, theirs: Template, false_match_rate: float) -> Match:
         )
         best, i, j = max(comparisons, key=lambda each: each[0].score)
     score = rescored(best.score, false_match_rate)
-    return Match(score, pairs=best.pairs, template_finger=i, probe_finger=j)
+    return answer(score, pairs=best.pairs if with_pairs else (), template_finger=i, probe_finger=j)

@@ -6,14 +6,14 @@ import pickle
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any, TypeAlias
 
 from fplive import limits
 from fplive.detector.model import Model
 from fplive.errors import SetupError
 from fplive.io.images import Source
-from fplive.matching.results import Template
+from fplive.matching.results import Template, match_templates
 from fplive.runtime.parallel import Map
 from fplive.verification.reading import Claims, Shift, read
 
@@ -21,7 +21,7 @@ Image: TypeAlias = Source | Template  # a source is a snapshot
 Pair: TypeAlias = tuple[Image, Image, str | None]  # a template, a probe and the finger it claims
 ShiftOf: TypeAlias = Callable[[str | None], Shift]
 
-COMPARE_BATCH = 16
+COMPARE_BATCH, VERIFY_BATCH = 128, 16  # pairs, without a model and with one
 NO_ROOM = "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN"
 TABLES = """
 PRAGMA page_size = 16384;
@@ -59,9 +59,8 @@ def compare_pairs(
                     spill.add_pair(ours, spill.note(probe, claim), finger)
                 readings = run(partial(_read, model), spill.unread(shift_of), 1)
                 spill.keep(watch(readings, spill.count("unread"), "reading"))
-                results = run(
-                    partial(_compare, model, false_match_rate), spill.pairs(), COMPARE_BATCH
-                )
+                batch = VERIFY_BATCH if model else COMPARE_BATCH
+                results = run(partial(_compare, model, false_match_rate), spill.pairs(batch), batch)
                 yield from watch(results, spill.count("pairs"), "comparing")
                 spill.end_round(forget=endless and spill.size > limits.STREAM_TEMPLATE_BYTES)
     except sqlite3.OperationalError as error:
@@ -78,9 +77,23 @@ def _read(model: Model | None, task: tuple[int, bytes, Claims]) -> tuple[int, by
     return number, pickle.dumps(read(model, pickle.loads(image), claims))
 
 
-def _compare(model: Model | None, rate: float, task: tuple[bytes, bytes, str | None]) -> Any:
-    template, probe, finger = pickle.loads(task[0]).template, pickle.loads(task[1]), task[2]
-    return probe.verified(template, finger, model, rate) if model else probe.matched(template, rate)
+class Packed:
+    """A reading as bytes. Its template is unpickled once for all the pairs that share it."""
+
+    def __init__(self, pickled: bytes) -> None:
+        self.pickled = pickled
+
+    @cached_property
+    def template(self) -> Template:
+        template: Template = pickle.loads(self.pickled).template
+        return template
+
+
+def _compare(model: Model | None, rate: float, task: tuple[Packed, Packed, str | None]) -> Any:
+    template, probe, finger = task
+    if model:  # afresh, since judging a print adds bulky images to it
+        return pickle.loads(probe.pickled).verified(template.template, finger, model, rate)
+    return match_templates(template.template, probe.template, rate, with_pairs=False)
 
 
 class SpillFile:
@@ -128,12 +141,13 @@ class SpillFile:
             self._sql("INSERT OR REPLACE INTO readings VALUES (?, ?)", [number, reading])
             self.size += len(reading)
 
-    def pairs(self) -> Iterator[tuple[bytes, bytes, str | None]]:
+    def pairs(self, batch: int) -> Iterator[tuple[Packed, Packed, str | None]]:
         """With the readings themselves, since a worker may be on another machine."""
 
-        @lru_cache(2 * COMPARE_BATCH)  # a batch carries one object only once
-        def reading(number: int) -> Any:
-            return self._sql("SELECT reading FROM readings WHERE image = ?", [number]).fetchone()[0]
+        @lru_cache(2 * batch)  # a batch carries one object only once
+        def reading(number: int) -> Packed:
+            rows = self._sql("SELECT reading FROM readings WHERE image = ?", [number])
+            return Packed(rows.fetchone()[0])
 
         for template, probe, finger in self._sql("SELECT * FROM pairs ORDER BY rowid"):
             yield reading(template), reading(probe), _finger(finger)

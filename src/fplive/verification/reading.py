@@ -1,6 +1,6 @@
 """All that pairs need of one image, from one decoding and one segmentation of it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from fplive.detector.features import Features
@@ -12,7 +12,7 @@ from fplive.io.images import Source, load_grey
 from fplive.limits import FALSE_MATCH_RATE
 from fplive.matching.area import MatchedArea
 from fplive.matching.comparison import compare
-from fplive.matching.results import Match, Template, match
+from fplive.matching.results import Template, match
 from fplive.ridges.region import Region
 from fplive.ridges.segmentation import segment
 from fplive.verification.matched_area import judge_area, without_derived
@@ -29,10 +29,6 @@ class ReadImage:
     # Only of a live probe, since no other can pass:
     prints: tuple[Print, ...] = ()
     shifts: dict[str | None, Features] = field(default_factory=dict)
-
-    def matched(self, template: Template, false_match_rate: float) -> Match:
-        """Without the paired minutiae, which are bulky."""
-        return replace(match(template, self.template, false_match_rate=false_match_rate), pairs=())
 
     def verified(
         self,

@@ -8,7 +8,7 @@ import numpy as np
 
 from fplive.limits import DECISION_POINT
 from fplive.matching.area import MatchedArea, area_in_step
-from fplive.matching.consensus import Correspondences, find_consensus, squared
+from fplive.matching.consensus import Candidates, Correspondences, squared
 from fplive.matching.evidence import (
     NO_EVIDENCE,
     Evidence,
@@ -88,28 +88,34 @@ def compare(template: Pattern, probe: Pattern) -> Comparison:
 
     Swapping the two does not change the score.
     """
-    if _rank(template) <= _rank(probe):
+    if _comes_first(template, probe):
         return _compare(template, probe)
     found = _compare(probe, template)
     return Comparison(found.score, found.evidence, found.alignment and found.alignment.swapped())
 
 
-def _rank(pattern: Pattern) -> tuple[int, float, float, bytes, bytes]:
+def _comes_first(one: Pattern, other: Pattern) -> bool:
     """A canonical order. The smaller print is first, since the waves are compared on its cells."""
-    cells = pattern.cells
-    content = pattern.spirals.points.tobytes(), cells.phase.tobytes()
-    return cells.quality.size, pattern.pitch, pattern.period, *content
+    ours, theirs = ((each.cells.quality.size, each.pitch, each.period) for each in (one, other))
+    return ours < theirs if ours != theirs else _content(one) <= _content(other)
+
+
+def _content(pattern: Pattern) -> tuple[bytes, bytes]:
+    return pattern.spirals.points.tobytes(), pattern.cells.phase.tobytes()
 
 
 def _compare(first: Pattern, second: Pattern) -> Comparison:
     ours, theirs = first.spirals, second.spirals
     alike = likeness(first.descriptors, second.descriptors)
-    seeds, support, scale = find_consensus(ours, theirs, alike, _scales(first, second))
+    candidates = Candidates(ours, theirs, alike, _scales(first, second))
+    if (cohesion := candidates.cohesion()) < 1:
+        return _given_up(cohesion / 2)
+    seeds, support, scale = candidates.consensus()
     support /= SUPPORT_PER_MINUTIA * min(len(ours), len(theirs), MANY_MINUTIAE)
     if support < 1:
-        return _given_up(support / 2)
+        return _given_up(1 / 2)
     rigid = Similarity.fit(ours, theirs, seeds, scale)
-    promise = _rigidly_paired(first, second, rigid) + SUPPORT_WEIGHT * math.log(support)
+    promise = _rigidly_paired(first, second, rigid) + SUPPORT_WEIGHT * min(math.log(support), 1)
     if promise < MIN_PROMISE:
         return _given_up((1 + promise / MIN_PROMISE) / 2)
     for left, registration in zip(

@@ -49,12 +49,17 @@ def describe(spirals: Minutiae, cells: Cells) -> LocalDescriptors:
 
 def likeness(first: LocalDescriptors, second: LocalDescriptors) -> Array:
     """(first's minutiae, second's minutiae): about 1 for a pair that is somewhat alike."""
-    shared = _products(first.seen, second.seen)
-    flow = (_products(first.flow, second.flow) - USUAL_FLOW * shared) / (shared + UNSEEN_SAMPLES)
+    shared, flow = _products(first.seen, second.seen), _products(first.flow, second.flow)
+    flow -= USUAL_FLOW * shared
+    shared += UNSEEN_SAMPLES * BYTE**2
+    flow /= shared
     # Its size alone counts, since a minutia's place on its ridge shifts the phase of all samples.
     ours, theirs = (each.phase.astype(np.float32).view(np.complex64) for each in (first, second))
-    phase = np.abs((ours @ theirs.conj().T).astype(complex)) / BYTE**2
-    return np.asarray(np.exp(FLOW_WEIGHT * flow + PHASE_WEIGHT * (phase - USUAL_PHASE)))
+    odds = np.abs((ours @ theirs.conj().T).astype(complex))
+    odds *= PHASE_WEIGHT / BYTE**2
+    odds += FLOW_WEIGHT * flow
+    odds -= PHASE_WEIGHT * USUAL_PHASE
+    return np.asarray(np.exp(odds, out=odds))
 
 
 @cache
@@ -73,4 +78,4 @@ def _bytes(samples: Array) -> Array:
 
 def _products(first: Array, second: Array) -> Array:
     sums = first.astype(np.float32) @ second.astype(np.float32).T
-    return np.asarray(sums.astype(float) / BYTE**2)
+    return np.asarray(sums, float)

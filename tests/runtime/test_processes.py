@@ -107,7 +107,7 @@ def test_processes_sample_as_threads_do_and_count_what_they_add_to_the_cache(tmp
         patch.setattr(processes, "FORKS", False)  # other tests have run threads here
         with workers_for(600, 2) as workers:
             ours = Sampler(recipe, cache=cache, workers=workers).read(items).usable
-    assert cache.added == set(tmp_path.rglob("*")) != set()
+    assert cache.added == set(cache.folder.glob("*/*")) != set()
     for one, other in zip(ours, Sampler(recipe).read(items).usable, strict=True):
         assert one.item is other.item
         np.testing.assert_equal(one.versions, other.versions)

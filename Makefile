@@ -56,6 +56,7 @@ bench: .venv/installed-dev
 	$(BIN)/pip install --quiet -r requirements-bench.txt
 	$(BIN)/python benchmarks/speed.py $(if $(wildcard $(DATA)),--prints "$(DATA)")
 	$(BIN)/python benchmarks/scale.py $(if $(wildcard $(DATA)),--prints "$(DATA)") $(if $(FULL),--full)
+	$(if $(wildcard $(BIOMETRIKA)),$(BIN)/python benchmarks/commands.py "$(BIOMETRIKA)")
 
 ablation: .venv/installed
 	$(BIN)/python benchmarks/ablation.py "$(BIOMETRIKA)"

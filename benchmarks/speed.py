@@ -81,9 +81,9 @@ def scoring(paths: list[Path]) -> None:
         port=lambda: [svm.decision_function([usual_bsif(decode(path))]) for path in few],
     )
     each = {name: total / len(few if name == "port" else some) for name, total in took.items()}
-    versus("default recipe / decoding alone", each["one"], each["decoding"], most=3.5)
+    versus("default recipe / decoding alone", each["one"], each["decoding"], most=3.3)
     versus("the usual port / default recipe", each["port"], each["one"], least=8)
-    versus("Python API: one thread / two threads", each["one"], each["two"])
+    versus("Python API: one thread / two threads", each["one"], each["two"], least=1.6)
     share = share_holding_lock(lambda: deque(map(detector.score, some), 0))
     report("share of an image's time that holds the lock", "", share)
     report("  which predicts, for threads on eight cores", "", on_eight_cores(share))

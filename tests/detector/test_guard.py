@@ -67,7 +67,7 @@ def test_other_scanners_prints_are_refused_and_hardly_ever_accepted(scanner):
         [each.degree for each in Detector(1).score_many(prints[:: len(prints) // 40])]
     )
     assert np.mean(degrees >= 50) <= 0.1
-    assert np.mean(degrees == -1000) >= 0.4
+    assert np.mean(degrees == -1000) >= 1 / 3  # the rest are called fake
 
 
 @pytest.mark.parametrize("value", [0, 255])

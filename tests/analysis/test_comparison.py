@@ -8,6 +8,7 @@ from helpers import liveness, refusal, write_list
 from PIL import Image
 
 import fplive
+from fplive.analysis import comparison
 from fplive.analysis.comparison import run_trial
 from fplive.analysis.scored import Scored
 from fplive.cli import compare
@@ -62,7 +63,9 @@ def test_the_sweep_covers_all_60_banks(tmp_path, test_set, monkeypatch):
     """Only one is trained, since the others go the same way."""
     items = read_dataset(test_set).items
     trial = run_trial(Sampler(Recipe.parse("bsif:window=3:bits=5")), items, [], by_material=False)
-    monkeypatch.setattr(compare, "run_trial", lambda s, *_, **__: replace(trial, recipe=s.recipe))
+    monkeypatch.setattr(
+        comparison, "run_trial", lambda s, *_, **__: replace(trial, recipe=s.recipe)
+    )
     monkeypatch.chdir(tmp_path)
     compare.configure(parser := Parser("compare", None))
     compare.run(parser.parse_args([str(test_set), "--sweep", "--plots", ".", "--json", "out.json"]))

@@ -11,12 +11,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from fplive import Gallery, make_template
 from fplive.arrays import Array
 from fplive.detector.bundle import Bundle, load_bundle
 from fplive.detector.scorers.heads import VotingHead
 from fplive.io.images import load_grey
 from fplive.training.synthetic import synthetic_print
-from fplive.verification.enrolment import Enrolment, mean_rows
+from fplive.verification.enrolment import recipe_key, stored_row
+from fplive.verification.new_print import NewPrint
 
 SOURCE = [sys.executable, str(Path(__file__).resolve().parents[1] / "liveness.py")]
 SUFFIXES = (".png", ".bmp", ".tif", ".pgm", ".jp2")
@@ -94,8 +96,10 @@ def _write_lists(folder: Path, names: list[str], bundle: Bundle) -> list[str]:
         (folder / "probes.txt").write_text("\n".join(names))
         return []
     pipeline = bundle.model.pipeline
-    captures = [pipeline.features(load_grey(folder / name)) for name in names[:4:2]]
-    Enrolment(pipeline, {"one": mean_rows(pipeline, captures)}).save(folder / "enrolment")
+    with Gallery(folder / "enrolment") as gallery:  # past `add`, since drawn prints are not live
+        for image in (load_grey(folder / name) for name in names[:4:2]):
+            rows = {recipe_key(pipeline): stored_row(pipeline, pipeline.features(image))}
+            gallery.keep("one", NewPrint(make_template(image), rows), allow_duplicate=True)
     (folder / "probes.txt").write_text("\n".join(["path,finger", *(f"{n},one" for n in names)]))
     return ["--enrolment", "enrolment"]
 

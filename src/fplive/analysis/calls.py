@@ -1,13 +1,12 @@
 """The work of `liveness compare` and `liveness rank`, for callers in Python."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeAlias
 
 from fplive.analysis import ranking
 from fplive.analysis.comparison import USUAL_SPECS, Trial, run_trials
 from fplive.analysis.entries import Exam
+from fplive.analysis.evaluation import Folder, skipped_names
 from fplive.analysis.splits import MIN_SPLITS, MOST_SPLITS, Splits
 from fplive.descriptors.banks import Banks
 from fplive.errors import SetupError
@@ -18,20 +17,18 @@ from fplive.training.cache import FeatureCache
 from fplive.training.recipe import Recipe, require_both_classes
 from fplive.training.samples import Sampler
 
-Place: TypeAlias = str | os.PathLike[str]
-
 
 def compare(
-    data: Place,
+    data: Folder,
     descriptors: str | Iterable[str] = USUAL_SPECS,
     *,
-    test: Place | None = None,
+    test: Folder | None = None,
     splits: int | None = None,
     leave_material_out: bool = False,
     whole_frame: bool = False,
-    filters: Place | None = None,
-    cache: Place | None = None,
-    skip: Place | Iterable[Place] = (),
+    filters: Folder | None = None,
+    cache: Folder | None = None,
+    skip: Folder | Iterable[Folder] = (),
     seed: int = 0,
     jobs: int | None = None,
 ) -> list[Trial]:
@@ -52,8 +49,9 @@ def compare(
         raise SetupError("name at least one descriptor to compare")
     if splits is not None and not MIN_SPLITS <= splits <= MOST_SPLITS:
         raise SetupError(f"splits must be from {MIN_SPLITS} to {MOST_SPLITS}")
-    items = read_dataset(Path(data), skip=_names(skip)).items
-    probes = [] if test is None else read_dataset(Path(test), skip=_names(skip)).items
+    skipped = skipped_names(skip)
+    items = read_dataset(Path(data), skip=skipped).items
+    probes = [] if test is None else read_dataset(Path(test), skip=skipped).items
     require_both_classes(items, f"are in {data}")
     drawn = Splits.draw(items, splits, seed) if splits else None
     features = FeatureCache() if cache is None else FeatureCache.at(Path(cache))
@@ -62,11 +60,11 @@ def compare(
 
 
 def rank(
-    datasets: Place,
-    entries: Place,
+    datasets: Folder,
+    entries: Folder,
     *,
     encoding: str | None = None,
-    skip: Place | Iterable[Place] = (),
+    skip: Folder | Iterable[Folder] = (),
 ) -> ranking.Ranking:
     """Ranks the entries' output files, laid out as for `liveness rank`.
 
@@ -78,12 +76,9 @@ def rank(
     """
     found, notes = find_datasets(Path(datasets))
     outputs, entry_notes = find_entries(Path(entries), [each.name for each in found])
+    skipped = skipped_names(skip)
     exams = {
-        each.name: Exam.read(each, read_dataset(each.labels, encoding, skip=_names(skip)), encoding)
+        each.name: Exam.read(each, read_dataset(each.labels, encoding, skip=skipped), encoding)
         for each in found
     }
     return ranking.rank(name_of(Path(datasets)), exams, outputs, notes + entry_notes)
-
-
-def _names(skip: Place | Iterable[Place]) -> list[str]:
-    return [os.fspath(each) for each in ([skip] if isinstance(skip, str | os.PathLike) else skip)]

@@ -110,7 +110,7 @@ def evaluate(
             "evaluate takes a Detector, such as Detector(1) or Detector(bundle_path), or a "
             "function that gives an image's degree"
         )
-    skipped = [os.fspath(f) for f in ([skip] if isinstance(skip, str | os.PathLike) else skip)]
+    skipped = skipped_names(skip)
     dataset = _opened(data, skipped)
     notes: list[str] = []
     fakes = [] if foreign is None else _fakes_of(_opened(foreign, skipped))
@@ -172,6 +172,10 @@ def _entry_notes(scored: Scored, works: bool) -> list[str]:
     if 0 < np.nan_to_num(scored.scores).max() <= 1:
         return ["The scores seem to run from 0 to 1; multiply them by 100"]
     return []
+
+
+def skipped_names(skip: Folder | Iterable[Folder]) -> list[str]:
+    return [os.fspath(each) for each in ([skip] if isinstance(skip, str | os.PathLike) else skip)]
 
 
 def _opened(data: Data, skip: list[str]) -> Dataset:

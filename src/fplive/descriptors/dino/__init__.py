@@ -11,7 +11,6 @@ from fplive.descriptors.dino.weights import DINOV2, GRAPH, NOTICE, graph_of
 from fplive.descriptors.networks.picture import Picture
 from fplive.descriptors.networks.pooling import PooledNetwork
 from fplive.descriptors.networks.runtime import Graph
-from fplive.descriptors.networks.weights import credit_in
 
 CHANNELS = 384
 PATCH = 14  # pixels
@@ -27,6 +26,7 @@ class Dino(PooledNetwork):
     """Each channel's mean and standard deviation over the finger's tokens."""
 
     name = "dino"
+    notice = NOTICE
 
     @property
     def length(self) -> int:
@@ -36,10 +36,6 @@ class Dino(PooledNetwork):
     def filters(self) -> dict[str, Array]:
         place = self.banks.weights_file
         return self.banks.together((GRAPH, NOTICE), lambda: DINOV2.read(place, graph_of))
-
-    @property
-    def credit(self) -> str:
-        return credit_in(self.filters[NOTICE])
 
     @cached_property
     def graph(self) -> Graph:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ from fplive.arrays import Array, Floats, Mask
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.base import WHOLE, Descriptor, wedges
 from fplive.descriptors.networks.picture import Picture
+from fplive.descriptors.networks.weights import credit_in
 from fplive.ridges.region import Region
 from fplive.ridges.tone import log_toned
 
@@ -21,8 +23,13 @@ class PooledNetwork(Descriptor):
     """The network runs once for the whole finger and all its parts."""
 
     is_histogram = False
+    notice: ClassVar[str]  # the bank that holds the weights' origin and licence
 
     log: bool = True  # read the greys' logarithm, so that the tone curve does not matter
+
+    @property
+    def credit(self) -> str:
+        return credit_in(self.filters[self.notice])
 
     @abstractmethod
     def respond(self, picture: Picture) -> tuple[Floats, Mask]:

@@ -12,7 +12,6 @@ from fplive.descriptors.base import Descriptor
 from fplive.descriptors.networks.picture import WHITE, Picture
 from fplive.descriptors.networks.pooling import PooledNetwork
 from fplive.descriptors.networks.runtime import Graph
-from fplive.descriptors.networks.weights import credit_in
 from fplive.descriptors.own.inspection import read_network
 from fplive.descriptors.own.layout import Layout
 from fplive.descriptors.own.windows import Size, Window, windows_of
@@ -28,6 +27,7 @@ class OwnNetwork(PooledNetwork):
     """A vector's mean over the windows, or a map's means and deviations over the finger."""
 
     name = "onnx"
+    notice = NOTICE
 
     log: bool = False
     standard: bool = True  # if not, plain greys from 0 to 1, on white
@@ -35,10 +35,6 @@ class OwnNetwork(PooledNetwork):
     @property
     def filters(self) -> dict[str, Array]:
         return self.banks.together(BANKS, self._read)
-
-    @property
-    def credit(self) -> str:
-        return credit_in(self.filters[NOTICE])
 
     @cached_property
     def graph(self) -> Graph:

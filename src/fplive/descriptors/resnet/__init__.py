@@ -10,7 +10,6 @@ from fplive.arrays import Array, Floats, Mask
 from fplive.descriptors.networks.picture import Picture
 from fplive.descriptors.networks.pooling import PooledNetwork
 from fplive.descriptors.networks.runtime import Graph
-from fplive.descriptors.networks.weights import credit_in
 from fplive.descriptors.resnet.weights import NOTICE, RESNET18, WEIGHTS, folded, unpacked
 from fplive.ridges.region import Region
 
@@ -24,6 +23,7 @@ class Resnet(PooledNetwork):
     """Each channel's standard deviation over the finger."""
 
     name = "resnet"
+    notice = NOTICE
 
     @property
     def length(self) -> int:
@@ -33,10 +33,6 @@ class Resnet(PooledNetwork):
     def filters(self) -> dict[str, Array]:
         place = self.banks.weights_file
         return self.banks.together((WEIGHTS, NOTICE), lambda: RESNET18.read(place, folded))
-
-    @property
-    def credit(self) -> str:
-        return credit_in(self.filters[NOTICE])
 
     @cached_property
     def graph(self) -> Graph:

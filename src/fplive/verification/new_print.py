@@ -12,6 +12,8 @@ from fplive.errors import CannotJudgeError, RefusedPrintError, SetupError
 from fplive.io.images import Source, load_grey
 from fplive.matching.results import Template, make_template
 from fplive.ridges.quality import MIN_ENROLMENT_QUALITY
+from fplive.ridges.region import Region
+from fplive.ridges.segmentation import segment
 from fplive.runtime.blas import one_blas_thread
 from fplive.verification.enrolment import recipe_key, stored_row
 from fplive.verification.reading import require_image
@@ -44,7 +46,10 @@ def new_print(models: Sequence[Model], source: Source | Template) -> NewPrint | 
     except CannotJudgeError as error:
         return RefusedPrintError(str(error))
     with one_blas_thread():
-        result, prints = models[0].examine(image)
+        fingers: list[Region] = []
+        with suppress(CannotJudgeError):  # the model then says why
+            fingers = segment(image)
+        result, prints = models[0].examine(image, segmented=fingers)
         if not result:
             why = result.reason if result.cause else f"it looks fake (degree {result.degree})"
             return RefusedPrintError(why, result.advice)
@@ -53,7 +58,7 @@ def new_print(models: Sequence[Model], source: Source | Template) -> NewPrint | 
             if recipe_key(pipeline) not in rows:
                 with suppress(CannotJudgeError):
                     rows[recipe_key(pipeline)] = stored_row(pipeline, pipeline.features(image))
-        return _if_matchable(Template.of(image), rows)
+        return _if_matchable(Template.of(image, fingers or None), rows)
 
 
 def _if_matchable(template: Template, rows: dict[str, bytes]) -> NewPrint | RefusedPrintError:

@@ -18,7 +18,8 @@ demo: .venv/installed
 	@paste demo/liveness.txt demo/ims.txt demo/templates.txt demo/probes.txt
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n auto
+	$(BIN)/python -m compileall -q src
+	$(BIN)/pytest -n auto --dist worksteal
 
 test-oldest: $(OLDEST)/installed
 	$(OLDEST)/bin/pytest tests/detector/test_stored.py

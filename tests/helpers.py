@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from forked import run_forked
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
@@ -18,14 +19,17 @@ needs_shared = pytest.mark.skipif(
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
 
-def liveness(*arguments, status=0, **options):
-    run = subprocess.run(
-        [*COMMAND, *map(str, arguments)],
-        capture_output=True,
-        encoding="utf-8",
-        timeout=300,
-        **options,
-    )
+def liveness(*arguments, status=0, fresh=False, **options):
+    """Runs the command in a process of its own.
+
+    With `fresh`, or any option but `cwd`, that is a new interpreter. A fork starts sooner, but all
+    forks share their libraries, their environment and the seed of their hashes.
+    """
+    command = [*COMMAND, *map(str, arguments)]
+    if fresh or options.keys() - {"cwd"} or sys.platform != "linux":
+        run = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300, **options)
+    else:
+        run = run_forked(command, timeout=300, **options)
     run.stderr = without_progress(run.stderr)
     assert run.returncode == status, run.stderr
     assert "Traceback" not in run.stderr
@@ -58,11 +62,11 @@ def rows_of(path):
         return list(csv.DictReader(file))
 
 
-def score(folder, entries, *options, dataset=1):
+def score(folder, entries, *options, dataset=1, **how):
     """The rows of --details, after a check that the output file says the same."""
     listing = entries if isinstance(entries, Path) else write_list(folder / "list.txt", entries)
     output, details = folder / "scores.txt", folder / "details.csv"
-    liveness(dataset, listing, output, "--details", details, *options, cwd=folder)
+    liveness(dataset, listing, output, "--details", details, *options, cwd=folder, **how)
     rows = rows_of(details)
     assert degrees(output) == [int(row["degree"]) for row in rows]
     return rows

@@ -31,7 +31,7 @@ def test_the_ranking_the_cache_and_the_closing_command(tmp_path, training_set, t
 
     next((tmp_path / ".fplive-cache").glob("*/*")).write_text("damaged")
     moved = shutil.copytree(training_set, tmp_path / "moved here")
-    second = liveness("compare", moved, *options, "--plots", "plots", cwd=tmp_path)
+    second = liveness("compare", moved, *options, "--plots", "plots", cwd=tmp_path, fresh=True)
     assert "\n1 extractions were new" in second.stderr
     assert "\n1 extractions were new" not in first.stderr
     assert (

@@ -57,7 +57,8 @@ def test_a_list_as_people_save_it_scores_as_the_clean_one(folder, models, clean,
 def test_accents_are_found_under_a_bare_locale(folder, models, monkeypatch, clean):
     for name, value in (("LC_ALL", "C"), ("PYTHONUTF8", "0"), ("PYTHONCOERCECLOCALE", "0")):
         monkeypatch.setenv(name, value)
-    assert [row["score"] for row in score(folder, NAMES, "--models", models)] == clean
+    rows = score(folder, NAMES, "--models", models, fresh=True)
+    assert [row["score"] for row in rows] == clean
 
 
 # In cp850, the second is as likely to be Hungarian in cp852.

@@ -109,5 +109,5 @@ def test_a_picture_ignores_the_users_matplotlib_settings(tmp_path, models, live)
     plain = (tmp_path / "out.png").read_bytes()
     settings = "savefig.bbox: tight", "savefig.dpi: 50", "font.size: 30", "image.origin: lower"
     (tmp_path / "matplotlibrc").write_text("\n".join(settings))
-    liveness(*call, cwd=tmp_path)
+    liveness(*call, cwd=tmp_path, fresh=True)  # matplotlib reads that file as it loads
     assert (tmp_path / "out.png").read_bytes() == plain

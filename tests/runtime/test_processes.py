@@ -81,7 +81,7 @@ def test_processes_write_what_one_thread_does(tmp_path, models, training_set, fo
         }
 
     expected = outcome(liveness(*arguments, "--jobs", 1, cwd=tmp_path))
-    assert outcome(liveness(*arguments, "--jobs", 3, cwd=tmp_path)) == expected
+    assert outcome(liveness(*arguments, "--jobs", 3, cwd=tmp_path, fresh=True)) == expected
     if form == "five":  # as on macOS, where a worker inherits nothing
         script = (
             "import fplive.runtime.processes as p, fplive.cli.main as m; p.FORKS = False; m.main()"

@@ -38,7 +38,7 @@ def test_an_edition_is_trained_in_one_run_that_resumes(tmp_path, test_set):
     last = tmp_path / "my-models" / "dataset-3.fplive"
     finished = last.read_bytes()
     last.unlink()  # as if the run had been stopped before it
-    second = liveness(*arguments, cwd=tmp_path).stdout
+    second = liveness(*arguments, cwd=tmp_path, fresh=True).stdout
     assert (second.count("is up to date"), second.count("Wrote")) == (1, 1)
     assert last.read_bytes() == finished
 

@@ -15,7 +15,7 @@ from fplive.training.recipe import Recipe
 
 
 def test_the_same_data_and_seed_give_the_same_bytes(tmp_path, training_set, models):
-    run = liveness("train", training_set, *DRAWN, "--jobs", 1, cwd=tmp_path)
+    run = liveness("train", training_set, *DRAWN, "--jobs", 1, cwd=tmp_path, fresh=True)
     name = "dataset-1.fplive"
     assert (tmp_path / "my-models" / name).read_bytes() == (models / name).read_bytes()
     assert (

@@ -2,10 +2,13 @@ import os
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as the command does; the tests fill the cores
 
+import cv2
 import pytest
-from helpers import DRAWN, liveness
+from helpers import DRAWN, SMALL, liveness
 
 from fplive.training.synthetic import write_dataset
+
+cv2.setNumThreads(1)  # likewise, but not through the environment, which the command must set itself
 
 
 @pytest.fixture(scope="session")
@@ -16,10 +19,26 @@ def training_set(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def small_set(tmp_path_factory):
+    """Ten fingers in small frames, which train four times as fast as `training_set`."""
+    folder = tmp_path_factory.mktemp("small")
+    write_dataset(folder, range(1, 11), captures=2, frame=SMALL)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def small_test_set(tmp_path_factory):
+    """`test_set` in small frames. It is also just enough to train on."""
+    folder = tmp_path_factory.mktemp("small-test")
+    write_dataset(folder, range(21, 25), captures=2, frame=SMALL)
+    return folder
+
+
+@pytest.fixture(scope="session")
 def twenty_fingers(tmp_path_factory):
     """Enough for live-only training."""
     folder = tmp_path_factory.mktemp("twenty")
-    write_dataset(folder, range(101, 121), captures=2)
+    write_dataset(folder, range(101, 121), captures=2, frame=SMALL)
     return folder
 
 

@@ -12,6 +12,7 @@ BIOMETRIKA = SHARED / "data" / "biometrika"
 COMMAND = [sys.executable, str(ROOT / "liveness.py")]
 # The default threshold gives up a few live prints, and tests need every one to pass.
 DRAWN = ("--dataset", 1, "--sensor", "Drawn", "--target-ferrlive", 0)
+SMALL = (128, 112)  # a frame with a third of the usual pixels, for tests that do not need them
 
 needs_shared = pytest.mark.skipif(
     not SHARED.is_dir(), reason="needs ../shared, whose prints and filters may not be passed on"

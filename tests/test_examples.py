@@ -15,8 +15,8 @@ FORMAT_2 = ROOT / "tests" / "stored" / "format-2"
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch, training_set, test_set, models, live, fake):
-    for name, source in (("train", training_set), ("test", test_set), ("my-models", models)):
+def folder(tmp_path, monkeypatch, small_set, test_set, models, live, fake):
+    for name, source in (("train", small_set), ("test", test_set), ("my-models", models)):
         shutil.copytree(source, tmp_path / name)
     shutil.copy(FORMAT_2 / "dataset-1-user-specific.fplive", tmp_path / "my-models")
     shutil.copy(live, tmp_path / "live.png")
@@ -41,7 +41,7 @@ def test_a_public_name_has_an_example_that_runs(folder, name):
 
 
 def test_the_page_on_python_runs(folder):
-    for path in folder.glob("train/*/*_[23].png"):
+    for path in folder.glob("train/*/*_2.png"):
         path.unlink()
     page, names = (ROOT / "docs" / "python.md").read_text("utf-8"), {}
     with sklearn.config_context():

@@ -20,9 +20,17 @@ from fplive.training.recipe import Recipe
 from fplive.training.samples import Sampler
 
 
-def test_the_ranking_the_cache_and_the_closing_command(tmp_path, training_set, test_set):
-    options = "--test", test_set, "--descriptor", "hig-blocks:bins=2", "lbp", "--json", "out.json"
-    first = liveness("compare", training_set, *options, "--plots", "plots", cwd=tmp_path)
+def test_the_ranking_the_cache_and_the_closing_command(tmp_path, small_set, small_test_set):
+    options = (
+        "--test",
+        small_test_set,
+        "--descriptor",
+        "hig-blocks:bins=2",
+        "lbp",
+        "--json",
+        "out.json",
+    )
+    first = liveness("compare", small_set, *options, "--plots", "plots", cwd=tmp_path)
     winner, loser = json.loads((tmp_path / "out.json").read_text())
     assert winner["descriptor"] == "lbp"
     assert winner["cross_validated"]["strict_ace"] < loser["cross_validated"]["strict_ace"]
@@ -30,7 +38,7 @@ def test_the_ranking_the_cache_and_the_closing_command(tmp_path, training_set, t
     assert Image.open(tmp_path / "plots" / "comparison.png").width > 1000
 
     next((tmp_path / ".fplive-cache").glob("*/*")).write_text("damaged")
-    moved = shutil.copytree(training_set, tmp_path / "moved here")
+    moved = shutil.copytree(small_set, tmp_path / "moved here")
     second = liveness("compare", moved, *options, "--plots", "plots", cwd=tmp_path, fresh=True)
     assert "\n1 extractions were new" in second.stderr
     assert "\n1 extractions were new" not in first.stderr
@@ -43,11 +51,9 @@ def test_the_ranking_the_cache_and_the_closing_command(tmp_path, training_set, t
     assert "Recipe lbp," in liveness(*command, cwd=tmp_path).stdout
 
 
-def test_a_material_that_looks_live_passes_once_it_is_left_out(tmp_path, training_set, test_set):
-    rows = [
-        f"{p},{p.parent.name},latex,s{p.stem.split('_')[0]}" for p in training_set.rglob("*.png")
-    ]
-    rows += [f"{path},fake,skin,s{path.stem[:2]}" for path in (test_set / "Live").iterdir()]
+def test_a_material_that_looks_live_passes_once_it_is_left_out(tmp_path, small_set, small_test_set):
+    rows = [f"{p},{p.parent.name},latex,s{p.stem.split('_')[0]}" for p in small_set.rglob("*.png")]
+    rows += [f"{path},fake,skin,s{path.stem[:2]}" for path in (small_test_set / "Live").iterdir()]
     write_list(tmp_path / "set.csv", ["path,label,material,subject", *sorted(rows)])
     write_list(tmp_path / "test.csv", ["path,label,material,subject", *sorted(rows)[:3]])
     options = "--descriptor", "lbp", "--leave-material-out"
@@ -56,19 +62,21 @@ def test_a_material_that_looks_live_passes_once_it_is_left_out(tmp_path, trainin
     )
     assert json.loads((tmp_path / "out.json").read_text())[0]["unseen_materials"]["skin"] >= 75
     assert "2 test subjects are also in the training data" in run.stderr
-    assert "needs two materials" in refusal("compare", training_set, *options, cwd=tmp_path)
+    assert "needs two materials" in refusal("compare", small_set, *options, cwd=tmp_path)
 
 
-def test_the_sweep_covers_all_60_banks(tmp_path, test_set, monkeypatch):
+def test_the_sweep_covers_all_60_banks(tmp_path, small_test_set, monkeypatch):
     """Only one is trained, since the others go the same way."""
-    items = read_dataset(test_set).items
+    items = read_dataset(small_test_set).items
     trial = run_trial(Sampler(Recipe.parse("bsif:window=3:bits=5")), items, [], by_material=False)
     monkeypatch.setattr(
         comparison, "run_trial", lambda s, *_, **__: replace(trial, recipe=s.recipe)
     )
     monkeypatch.chdir(tmp_path)
     compare.configure(parser := Parser("compare", None))
-    compare.run(parser.parse_args([str(test_set), "--sweep", "--plots", ".", "--json", "out.json"]))
+    compare.run(
+        parser.parse_args([str(small_test_set), "--sweep", "--plots", ".", "--json", "out.json"])
+    )
     trials = json.loads((tmp_path / "out.json").read_text())
     assert len({each["descriptor"] for each in trials}) == 60
     assert Image.open(tmp_path / "sweep.png").width > 1000

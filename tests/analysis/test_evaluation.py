@@ -134,11 +134,10 @@ def test_the_page_is_self_contained_and_shows_prints_only_on_request(tmp_path, m
     hostile = flawed_set / "Fake" / "$\\x$<b>" / "<script>alert(1).png"
     hostile.parent.mkdir()
     shutil.move(flawed_set / "Fake" / "Latex" / "25_1.png", hostile)
+    few = shutil.copytree(flawed_set, tmp_path / "few", ignore=shutil.ignore_patterns("2[234]_*"))
     pages = []
-    for options in ([], ["--thumbnails"]):
-        liveness(
-            "evaluate", 1, flawed_set, "--models", models, "--report", tmp_path / "r.html", *options
-        )
+    for data in ([flawed_set], [few, "--thumbnails"]):
+        liveness("evaluate", 1, *data, "--models", models, "--report", tmp_path / "r.html")
         pages.append((tmp_path / "r.html").read_text("utf-8"))
     assert [page.count("<img") for page in pages] == [2, 3]
     assert "&lt;script&gt;alert(1).png" in pages[0]
@@ -181,7 +180,7 @@ def test_the_audit_finds_a_planted_shortcut_and_no_other(tmp_path, planted):
 
 @needs_shared
 def test_the_audit_exposes_the_textbook_pipeline_on_real_prints(tmp_path):
-    for name, most in (("train", 60), ("validation", 24)):
+    for name, most in (("train", 60), ("validation", 12)):
         items = evenly_spaced(read_dataset(BIOMETRIKA / name).items, most)
         rows = (f"{item.path},{'live' if item.live else 'fake'}" for item in items)
         write_list(tmp_path / f"{name}.csv", ["path,label", *rows])

@@ -49,13 +49,13 @@ def test_each_bundle_meets_its_own_sensor_and_the_others(tmp_path, models, test_
     assert "is for one dataset" in refusal(*call, "--foreign", test_set, cwd=tmp_path)
 
 
-def test_recipes_are_ranked_over_the_sensors_that_have_fakes(tmp_path, test_set):
+def test_recipes_are_ranked_over_the_sensors_that_have_fakes(tmp_path, small_test_set):
     for name in ("Training/GreenBit", "Training/Acme", "Testing/AcmeTest", "Testing/Spare"):
-        shutil.copytree(test_set, tmp_path / name)
+        shutil.copytree(small_test_set, tmp_path / name)
     for name in ("Unknown1", "Unknown2"):
-        shutil.copytree(test_set / "Live", tmp_path / "Training" / name / "Live")
+        shutil.copytree(small_test_set / "Live", tmp_path / "Training" / name / "Live")
     shutil.copytree(
-        test_set / "Fake",
+        small_test_set / "Fake",
         tmp_path / "Training/Unknown2/Fake",
         ignore=shutil.ignore_patterns("2[234]_*"),
     )

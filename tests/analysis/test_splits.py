@@ -69,12 +69,12 @@ def test_a_worse_recipe_is_found_and_a_twin_is_not():
     assert resampled_chances(np.array([[1.0, 2, 0, 0, 4]] * 2), 1 / 3, 10)[0, 1] == 1
 
 
-def test_the_splits_rank_the_recipes_in_every_output(tmp_path, training_set, test_set):
-    rows = [f"{path},fake,skin" for path in sorted((test_set / "Live").iterdir())]
+def test_the_splits_rank_the_recipes_in_every_output(tmp_path, small_set, small_test_set):
+    rows = [f"{path},fake,skin" for path in sorted((small_test_set / "Live").iterdir())]
     write_list(tmp_path / "test.csv", ["path,label,material", *rows])
     options = "--descriptor", "hig-blocks:bins=2", "lbp", "--splits", 6, "--test", "test.csv"
     outputs = "--json", "out.json", "--tables", "."
-    run = liveness("compare", training_set, *options, *outputs, cwd=tmp_path)
+    run = liveness("compare", small_set, *options, *outputs, cwd=tmp_path)
 
     records = json.loads((tmp_path / "out.json").read_text())
     best, other = table = rows_of(tmp_path / "splits.csv")
@@ -96,27 +96,27 @@ def test_the_splits_rank_the_recipes_in_every_output(tmp_path, training_set, tes
     assert float(skin["mean"]) >= 75  # it is live skin, labelled as a fake
 
 
-def test_splits_refuse_what_cannot_be_split(tmp_path, training_set, test_set):
+def test_splits_refuse_what_cannot_be_split(tmp_path, small_set, small_test_set):
     def refused(data, *options):
         return refusal("compare", data, *options, "--tables", "tables", cwd=tmp_path)
 
-    assert "needs 6 fingers in each class, but 4 gave" in refused(test_set, "--splits", 6)
-    assert "add --splits" in refused(training_set, "--split-fingers", 3)
+    assert "needs 6 fingers in each class, but 4 gave" in refused(small_test_set, "--splits", 6)
+    assert "add --splits" in refused(small_set, "--split-fingers", 3)
     for label in ("Live", "Fake"):
         (tmp_path / "unnamed" / label).mkdir(parents=True)
-        for name, path in zip("abcdefgh", (test_set / label).iterdir(), strict=True):
+        for name, path in zip("abcdefgh", (small_test_set / label).iterdir(), strict=True):
             (tmp_path / "unnamed" / label / f"{name}.png").write_bytes(path.read_bytes())
     assert "name them in a CSV manifest" in refused("unnamed", "--splits", 6)
     assert not (tmp_path / "tables").exists()
 
 
-def test_sensors_are_split_apart_and_materials_are_left_out(tmp_path, training_set, test_set):
-    shutil.copytree(test_set, tmp_path / "root" / "Small")
+def test_sensors_are_split_apart_and_materials_are_left_out(tmp_path, small_set, small_test_set):
+    shutil.copytree(small_test_set, tmp_path / "root" / "Small")
     acme = tmp_path / "root" / "Acme"
-    shutil.copytree(training_set / "Live", acme / "Live")
-    shutil.copytree(training_set / "Fake", acme / "Fake" / "latex")
+    shutil.copytree(small_set / "Live", acme / "Live")
+    shutil.copytree(small_set / "Fake", acme / "Fake" / "latex")
     (acme / "Fake" / "skin").mkdir()
-    for path in (test_set / "Live").glob("21_*"):  # one finger, too little to train on alone
+    for path in (small_test_set / "Live").glob("21_*"):  # one finger, too little to train on alone
         shutil.copy(path, acme / "Fake" / "skin")
     options = "--descriptor", "lbp", "--splits", 6, "--split-fingers", 4, "--leave-material-out"
     sensors = "--map", "Acme=1", "--map", "Small=2"

@@ -126,12 +126,12 @@ def test_stopped_training_leaves_the_earlier_bundle(tmp_path, training_set, mode
     )
 
 
-def test_a_full_disk_leaves_earlier_files_whole(tmp_path, test_set, models):
+def test_a_full_disk_leaves_earlier_files_whole(tmp_path, small_test_set, models):
     (tmp_path / "old.fplive").write_bytes((models / "dataset-1.fplive").read_bytes())
     write_list(tmp_path / "list.txt", ["gone.png"] * 1000)
     write_list(tmp_path / "out.txt", [7])
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    training = "train", test_set, "--dataset", 1, "--models", ".", "--force"
+    training = "train", small_test_set, "--dataset", 1, "--models", ".", "--force"
     for arguments in ((1, "list.txt", "out.txt"), training):
         assert os.strerror(errno.EFBIG) in refusal(*arguments, cwd=tmp_path, **capped(FSIZE=1000))
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

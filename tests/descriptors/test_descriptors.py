@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from helpers import SMALL
 from random_networks import random_banks
 
 from fplive.descriptors.registry import DESCRIPTORS, parse_descriptor
@@ -16,7 +17,7 @@ from fplive.training.building import build_bundle
 from fplive.training.cache import FeatureCache
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Sampler
-from fplive.training.synthetic import synthetic_print
+from fplive.training.synthetic import FRAME, synthetic_print
 from fplive.training.trainer import train
 
 SPECS = [*DESCRIPTORS, "lpq:window=7:decorrelate=no", "steered:valleys=no:strengths=no"]
@@ -24,6 +25,7 @@ FUSIONS = ["lbp+lpq", "lbp++lpq", "lbp+hig-blocks++hig-extended"]
 TONE_BLIND = ["bsif", "msbsif", "lbp", "lpq", "hig-blocks", "mslbp1", "mslbp2", "resnet:log=no"]
 SEEDS = range(3)
 NEED_WINDOWS = ("quality", "pmbf")
+RANDOM = ("dino", "onnx")  # with random weights, they learn nothing from small frames
 
 
 def describe(spec, image, whole=False):
@@ -79,15 +81,18 @@ def cache(tmp_path_factory):
 
 
 @pytest.mark.parametrize("spec", [*SPECS, *FUSIONS])
-def test_a_round_trip_through_a_bundle(tmp_path, spec, test_set, cache):
+def test_a_round_trip_through_a_bundle(tmp_path, spec, test_set, small_test_set, cache):
+    data, frame = (test_set, FRAME) if spec in RANDOM else (small_test_set, SMALL)
     recipe = Recipe.parse(spec.replace("msbsif", "msbsif:bits=8"), banks=random_banks())
-    trained = train(Sampler(recipe, cache=cache).read(read_dataset(test_set).items))
+    trained = train(Sampler(recipe, cache=cache).read(read_dataset(data).items))
     bundle = build_bundle(trained, 3, "Drawn", "drawings")
     save_bundle(bundle, tmp_path / "bundle")
     loaded = load_bundle(tmp_path / "bundle")
     assert loaded.card == bundle.card
     probes = [
-        synthetic_print(finger, 1, live) for live in (True, False) for finger in range(40, 44)
+        synthetic_print(finger, 1, live, frame)
+        for live in (True, False)
+        for finger in range(40, 44)
     ]
     results = [loaded.model.score(image) for image in probes]
     assert results == [bundle.model.score(image) for image in probes]

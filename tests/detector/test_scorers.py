@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from helpers import SMALL
 
 from fplive import Detector
 from fplive.descriptors.banks import Banks
@@ -18,6 +19,7 @@ from fplive.io.images import load_grey
 from fplive.training.building import build_bundle
 from fplive.training.job import Job
 from fplive.training.recipe import Recipe
+from fplive.training.synthetic import synthetic_print
 
 
 @dataclass(frozen=True)
@@ -51,14 +53,14 @@ RECIPE = Extended.parse("steered")
 
 
 @pytest.fixture(scope="module")
-def trained(training_set):
-    return Job(RECIPE).run(read_dataset(training_set).items)
+def trained(small_set):
+    return Job(RECIPE).run(read_dataset(small_set).items)
 
 
 @pytest.fixture(scope="module")
-def prints(trained, test_set):
+def prints(trained, small_test_set):
     """Live ones, and then those that are fake, inverted and noise."""
-    live, fakes = (list(map(load_grey, (test_set / n).iterdir())) for n in ("Live", "Fake"))
+    live, fakes = (list(map(load_grey, (small_test_set / n).iterdir())) for n in ("Live", "Fake"))
     noise = np.random.default_rng(0).integers(0, 256, live[0].shape, np.uint8)
     return list(map(trained.model.pipeline.features, [*live, *fakes, 255 - live[0], noise]))
 
@@ -81,9 +83,9 @@ def test_a_scorer_keeps_the_contract(trained, prints, unfitted):
     assert list(map(stored.judge, prints)) == verdicts
 
 
-def test_a_new_stage_and_scorer_are_trained_saved_and_heard(tmp_path, trained, live):
+def test_a_new_stage_and_scorer_are_trained_saved_and_heard(tmp_path, trained):
     save_bundle(build_bundle(trained, 1, "", ""), tmp_path / "new.fplive")
-    detector, image = Detector(tmp_path / "new.fplive"), load_grey(live).copy()
+    detector, image = Detector(tmp_path / "new.fplive"), synthetic_print(21, 1, True, SMALL)
     assert detector.score(image)
     image[:4, :4] = 150
     result = detector.score(image)

@@ -116,8 +116,8 @@ def test_namesakes_in_several_folders_give_no_pairs_without_a_manifest(tmp_path,
     assert all(count in said for count in ("2 genuine", "13 impostor", "10 attack"))
 
 
-def test_namesakes_in_several_folders_still_train(tmp_path, training_set):
-    for path in training_set.glob("*/*_[12].png"):
+def test_namesakes_in_several_folders_still_train(tmp_path, small_set):
+    for path in small_set.glob("*/[1-5]_*.png"):
         (folder := tmp_path / "set" / path.parent.name / f"day{path.stem[-1]}").mkdir(
             parents=True, exist_ok=True
         )
@@ -386,11 +386,13 @@ def test_a_manifest_that_fits_two_folders_needs_one_picked(tmp_path, monkeypatch
     assert Path(item.path) == Path("../test/a.png")
 
 
-def test_picking_for_one_manifest_does_not_misdirect_the_other(tmp_path, test_set):
-    names = sorted(path.relative_to(test_set) for path in test_set.rglob("*.png"))
+def test_picking_for_one_manifest_does_not_misdirect_the_other(tmp_path, small_test_set):
+    names = sorted(path.relative_to(small_test_set) for path in small_test_set.rglob("*.png"))
     rows = "".join(f"{name},{name.parent}\n" for name in names)
     for part in ("train", "test"):
-        (shutil.copytree(test_set, tmp_path / part) / "set.csv").write_text(f"path,label\n{rows}")
+        (shutil.copytree(small_test_set, tmp_path / part) / "set.csv").write_text(
+            f"path,label\n{rows}"
+        )
     (tmp_path / "test" / names[0]).write_text("no image")
     call = "compare", "set.csv", "--test", "../test/set.csv", "--descriptor", "lbp"
     assert "--paths-from" in refusal(*call, cwd=tmp_path / "train")

@@ -242,8 +242,8 @@ def test_a_file_that_comes_during_the_work_is_kept_too(tmp_path):
         "filters learn DATA . --window 3 --bits 5",
     ],
 )
-def test_of_two_runs_at_once_only_one_writes(tmp_path, test_set, call):
-    command = [*COMMAND, *(test_set if word == "DATA" else word for word in call.split())]
+def test_of_two_runs_at_once_only_one_writes(tmp_path, small_test_set, call):
+    command = [*COMMAND, *(small_test_set if word == "DATA" else word for word in call.split())]
     runs = [subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE) for _ in range(2)]
     said = b"".join(run.communicate(timeout=300)[1] for run in runs)
     assert sorted(run.returncode for run in runs) == [0, 2]

@@ -2,18 +2,18 @@
 
 import shutil
 
-from helpers import liveness, refusal
+from helpers import SMALL, liveness, refusal
 
 from fplive.detector.store import Store
 from fplive.io.editions import missing_sensors
 from fplive.training.synthetic import write_dataset
 
 
-def test_an_edition_is_trained_in_one_run_that_resumes(tmp_path, test_set):
-    shutil.copytree(test_set, tmp_path / "Training" / "greenbit_train")
+def test_an_edition_is_trained_in_one_run_that_resumes(tmp_path, small_test_set):
+    shutil.copytree(small_test_set, tmp_path / "Training" / "greenbit_train")
     fakes = tmp_path / "Training" / "greenbit_train" / "Fakes"
     fakes.with_name("Fake").rename(fakes)
-    write_dataset(acme := tmp_path / "Training" / "Acme", range(1, 21), captures=2)
+    write_dataset(acme := tmp_path / "Training" / "Acme", range(1, 21), captures=1, frame=SMALL)
     (acme / "Fake").rename(acme / "Gummy")
     arguments = "train", "Training", "--edition", 2025, "--descriptor", "lbp"
     assert "Gummy" in refusal(*arguments, cwd=tmp_path)
@@ -45,4 +45,4 @@ def test_an_edition_is_trained_in_one_run_that_resumes(tmp_path, test_set):
     shutil.copy(fakes / "22_1.png", fakes / "21_1.png")
     assert "dataset-1.fplive already exists; add --force" in refusal(*arguments, cwd=tmp_path)
     assert "for one sensor" in refusal(*arguments, "--dataset", 1, cwd=tmp_path)
-    assert "--dataset N for one sensor, or --edition" in refusal("train", test_set)
+    assert "--dataset N for one sensor, or --edition" in refusal("train", small_test_set)

@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import onnx
 import pytest
-from helpers import DRAWN, liveness, refusal, write_list
+from helpers import DRAWN, SMALL, liveness, refusal, write_list
 from random_networks import own_network
 
 from fplive import LivenessClassifier, SetupError
@@ -19,16 +19,18 @@ from fplive.training.synthetic import write_dataset
 @pytest.fixture(scope="module")
 def apart(tmp_path_factory):
     folder = tmp_path_factory.mktemp("apart")
-    write_dataset(folder, range(31, 34), captures=2)
+    write_dataset(folder, range(31, 34), captures=2, frame=SMALL)
     return folder
 
 
-def test_the_thresholds_and_the_errors_are_those_of_the_held_out_prints(tmp_path, test_set, apart):
+def test_the_thresholds_and_the_errors_are_those_of_the_held_out_prints(
+    tmp_path, small_test_set, apart
+):
     onnx.save(own_network(), tmp_path / "mine.onnx")
     plain = ":turns=no:varied=no:casts=no"
     network = "--descriptor", f"steered{plain}+onnx{plain}", "--filters", tmp_path
     options = "--dataset", 1, "--calibrate-on", apart, "--models", tmp_path
-    summary = liveness("train", test_set, *network, *options).stdout
+    summary = liveness("train", small_test_set, *network, *options).stdout
     assert "On the held-out data, in 3 folds" in summary
     assert "flatters" not in summary
     assert "held-out data: 6 live and 6 fake" in liveness("models", "--models", tmp_path).stdout
@@ -75,10 +77,10 @@ def test_a_subject_on_both_sides_is_refused_before_any_image_is_read(tmp_path):
     assert "2 held-out images are of subjects in the training data" in line
 
 
-def test_python_takes_held_out_prints(test_set, apart):
+def test_python_takes_held_out_prints(small_test_set, apart):
     own, others = (
         ([item.path for item in items], [item.live for item in items])
-        for items in (read_dataset(test_set).items, read_dataset(apart).items)
+        for items in (read_dataset(small_test_set).items, read_dataset(apart).items)
     )
     with pytest.raises(SetupError, match="in the training data"):
         LivenessClassifier("lbp").fit(*own, calibrate_on=own)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import BIOMETRIKA, ROOT, SHARED, liveness, needs_shared, refusal
+from helpers import BIOMETRIKA, ROOT, SHARED, SMALL, liveness, needs_shared, refusal
 from PIL import Image
 
 from fplive import Detector, SetupError
@@ -20,7 +20,7 @@ from fplive.training.adapting import adapt
 from fplive.training.job import Job
 from fplive.training.live_only import LiveOnlyRecipe
 from fplive.training.materials import SIMULATIONS, Original
-from fplive.training.synthetic import synthetic_print
+from fplive.training.synthetic import synthetic_print, write_dataset
 from fplive.training.transfer import sources_for
 
 LIVE_ONLY = LiveOnlyRecipe.parse("steered")
@@ -30,12 +30,20 @@ def softer(image):
     return to_grey(blurred(image.astype(np.float32), 0.65))
 
 
+@pytest.fixture(scope="module")
+def full_frames(tmp_path_factory):
+    """Twenty fingers that are large enough to match, and to show their ridge period."""
+    folder = tmp_path_factory.mktemp("full")
+    write_dataset(folder, range(101, 121), captures=1)
+    return folder
+
+
 def test_a_live_only_bundle_speaks_every_form_and_admits_what_it_lacks(
-    tmp_path, twenty_fingers, live, fake
+    tmp_path, full_frames, live, fake
 ):
-    shutil.copytree(twenty_fingers / "Live", tmp_path / "data" / "Live")
+    shutil.copytree(full_frames / "Live", tmp_path / "data" / "Live")
     arguments = "train", "data", "--dataset", 5
-    assert "40 live and 0 fake are in data; --live-only" in refusal(*arguments, cwd=tmp_path)
+    assert "20 live and 0 fake are in data; --live-only" in refusal(*arguments, cwd=tmp_path)
     assert "needs real fakes" in refusal(
         *arguments, "--live-only", "--target-ferrfake", 1, cwd=tmp_path
     )
@@ -83,7 +91,7 @@ def test_a_live_only_model_that_passes_most_simulated_fakes_is_not_written(tmp_p
     (tmp_path / "data" / "Live").mkdir(parents=True)
     rng, spoilers = np.random.default_rng(0), list(SIMULATIONS.values())
     for finger, capture in np.ndindex(20, 2):
-        image = synthetic_print(finger, capture, True)
+        image = synthetic_print(finger, capture, True, SMALL)
         for spoil in rng.choice(spoilers, 2):
             image = spoil(Original(image), rng)
         Image.fromarray(image).save(tmp_path / "data" / "Live" / f"{finger}_{capture}.png")
@@ -92,11 +100,11 @@ def test_a_live_only_model_that_passes_most_simulated_fakes_is_not_written(tmp_p
     assert not list(tmp_path.glob("my-models/*.fplive"))
 
 
-def test_a_fine_sensor_is_judged_at_the_reference_period(twenty_fingers, live, fake):
+def test_a_fine_sensor_is_judged_at_the_reference_period(full_frames, live, fake):
     def fine(path):
         return load_grey(path).repeat(2, 0).repeat(2, 1)
 
-    items = [item for item in read_dataset(twenty_fingers).items if item.live]
+    items = [item for item in read_dataset(full_frames).items if item.live]
     enlarged = labelled_items([fine(i.path) for i in items], True, [i.finger for i in items])
     model = Job(LIVE_ONLY).run(enlarged).model
     assert model.pipeline.zoom == 0.5
@@ -104,14 +112,14 @@ def test_a_fine_sensor_is_judged_at_the_reference_period(twenty_fingers, live, f
     assert [bool(model.score(fine(each))) for each in (live, fake)] == [True, False]
 
 
-def test_one_persons_fingers_give_a_model_that_still_stops_fakes(twenty_fingers, fake):
+def test_one_persons_fingers_give_a_model_that_still_stops_fakes(twenty_fingers):
     items = [replace(item, subject="me") for item in read_dataset(twenty_fingers).items]
     trained = Job(LIVE_ONLY).run(items)
     fingers = np.array([sample.item.finger for sample in trained.samples.usable])
     assert not any(set(fingers[held]) & set(fingers[~held]) for held in trained.folds.held_out)
     assert "the folds hold out fingers" in trained.notes[0]
     assert "number only 1" in trained.notes[4]
-    assert not trained.model.score(fake)
+    assert not trained.model.score(synthetic_print(21, 1, False, SMALL))
 
 
 def test_groups_that_are_people_do_not_hide_their_fingers():
@@ -132,7 +140,7 @@ def test_five_fingers_give_no_live_only_model(tmp_path, name):
     (tmp_path / "data" / "Live").mkdir(parents=True)
     for number, (finger, capture) in enumerate(np.ndindex(5, 5)):
         stem = name.format(finger=finger, capture=capture, number=number)
-        image = Image.fromarray(synthetic_print(finger, capture, True))
+        image = Image.fromarray(synthetic_print(finger, capture, True, SMALL))
         image.save(tmp_path / "data" / "Live" / f"{stem}.png")
     said = refusal("train", "data", "--dataset", 2, "--live-only", cwd=tmp_path)
     assert "capture 15 more fingers" in said
@@ -192,7 +200,7 @@ def test_the_shipped_model_adapts_to_a_real_unit_but_to_no_other_sensor():
     assert adaptation.rejected_after.value <= 12 < adaptation.rejected_before.value
     for folder in (SHARED / "data" / "live-sets").iterdir():
         with pytest.raises(SetupError, match="another kind of sensor"):
-            adapt(1, prints(folder))
+            adapt(1, prints(folder)[::2])
 
 
 @needs_shared

@@ -23,8 +23,13 @@ ROWS = rows_name(0)
 
 
 @pytest.fixture(scope="module")
-def items(training_set):
-    return read_dataset(training_set).items
+def items(small_set):
+    return read_dataset(small_set).items
+
+
+@pytest.fixture(scope="module")
+def live(small_test_set):
+    return small_test_set / "Live" / "21_1.png"
 
 
 @pytest.fixture(scope="module")
@@ -46,8 +51,8 @@ def test_arrays_give_the_model_that_their_files_give(items, trained, live):
 
 def test_an_image_with_no_finger_counts_against_the_estimate(trained):
     results = trained.out_of_fold()
-    assert (len(results), results[-1][1].cause) == (61, Cause.NO_FINGER)
-    assert build_bundle(trained, 1, "", "").card.cross_validated["Frej"] >= round(100 / 61, 2)
+    assert (len(results), results[-1][1].cause) == (41, Cause.NO_FINGER)
+    assert build_bundle(trained, 1, "", "").card.cross_validated["Frej"] >= round(100 / 41, 2)
 
 
 def test_a_fold_model_is_fitted_calibrated_and_guarded_without_its_fold(samples, trained):
@@ -123,7 +128,7 @@ def test_either_head_of_a_score_fusion_can_lower_the_margin(trained, samples, he
 
 def test_a_recipe_gives_the_same_model_after_another_has_used_its_cache(items, live):
     def result(spec, cache):
-        return train(Sampler(Recipe.parse(spec), cache=cache).read(items[::4])).model.score(live)
+        return train(Sampler(Recipe.parse(spec), cache=cache).read(items[::3])).model.score(live)
 
     cache = FeatureCache()
     result("lbp", cache)

@@ -25,11 +25,11 @@ def test_the_same_data_and_seed_give_the_same_bytes(tmp_path, training_set, mode
     assert "optimistic" not in run.stdout
 
 
-def test_a_bundle_is_replaced_only_with_force(tmp_path, test_set, models):
+def test_a_bundle_is_replaced_only_with_force(tmp_path, small_test_set, models):
     shutil.copy(models / "dataset-1.fplive", tmp_path / "mine.fplive")
     arguments = (
         "train",
-        test_set,
+        small_test_set,
         "--dataset",
         1,
         "--models",
@@ -50,13 +50,13 @@ def test_training_never_writes_into_the_package(test_set):
     )
 
 
-def test_bad_images_are_named_and_names_without_groups_are_flagged(tmp_path, test_set, live):
+def test_bad_images_are_named_and_names_without_groups_are_flagged(tmp_path, small_test_set):
     for source, target in (("Live", "ALIVE"), ("Fake", "spoof")):
         (tmp_path / "data" / target).mkdir(parents=True)
-        for index, path in enumerate(sorted((test_set / source).iterdir())):
+        for index, path in enumerate(sorted((small_test_set / source).iterdir())):
             shutil.copy(path, tmp_path / "data" / target / f"scan{index}.png")
     (tmp_path / "data" / "ALIVE" / "broken.png").write_text("no image")
-    Image.open(live).save(tmp_path / "data" / "ALIVE" / "again.bmp")
+    Image.open(small_test_set / "Live" / "21_1.png").save(tmp_path / "data" / "ALIVE" / "again.bmp")
     run = liveness("train", "data", "--dataset", 4, cwd=tmp_path)
     assert "left out ALIVE/broken.png: unreadable image" in run.stderr
     assert "ALIVE/again.bmp = ALIVE/scan0.png" in run.stderr
@@ -72,22 +72,23 @@ def test_too_few_of_a_class_is_an_error(tmp_path, test_set, fakes):
     assert f"but 8 live and {fakes} fake" in refusal("train", "data", "--dataset", 1, cwd=tmp_path)
 
 
-def test_learnt_filters_travel_inside_the_bundle(tmp_path, test_set, live):
-    learn = "filters", "learn", test_set, "banks", "--prints", "--window", 7, "--bits", 6
+def test_learnt_filters_travel_inside_the_bundle(tmp_path, small_test_set):
+    learn = "filters", "learn", small_test_set, "banks", "--prints", "--window", 7, "--bits", 6
     liveness(*learn, cwd=tmp_path)
     assert "add --force" in refusal(*learn, cwd=tmp_path)
     bank = np.load(tmp_path / "banks" / "bsif_7x7_6bit.npy")
     assert bank.shape == (6, 7, 7)
     np.testing.assert_allclose(bank.sum(axis=(1, 2)), 0, atol=1e-4)
-    arguments = "train", test_set, "--dataset", 1, "--filters", "banks", "--descriptor"
+    arguments = "train", small_test_set, "--dataset", 1, "--filters", "banks", "--descriptor"
     assert "has neither bsif_5x5_12bit.npy" in refusal(*arguments, "bsif", cwd=tmp_path)
     liveness(*arguments, "bsif:window=7:bits=6", cwd=tmp_path)
     shutil.rmtree(tmp_path / "banks")
+    live = small_test_set / "Live" / "21_1.png"
     assert float(score(tmp_path, [live], "--models", "my-models")[0]["margin"]) > 0
 
 
-def test_a_target_moves_the_decision_point(tmp_path, training_set):
-    run = liveness("train", training_set, "--dataset", 1, "--target-ferrlive", "30%", cwd=tmp_path)
+def test_a_target_moves_the_decision_point(tmp_path, small_set):
+    run = liveness("train", small_set, "--dataset", 1, "--target-ferrlive", "30%", cwd=tmp_path)
     assert 20 <= float(re.search(r"Ferrlive +([\d.]+)", run.stdout)[1]) <= 40
 
 

@@ -29,10 +29,10 @@ def users(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def both_bundles(tmp_path_factory, training_set, models):
+def both_bundles(tmp_path_factory, test_set, models):
     folder = shutil.copytree(models, tmp_path_factory.mktemp("both") / "models")
     options = "--dataset", 1, "--user-specific", "--descriptor", "lbp", "--models", folder
-    liveness("train", training_set, *options)
+    liveness("train", test_set, *options)
     return folder
 
 

@@ -44,7 +44,9 @@ def synthetic_print(finger: int, capture: int, live: bool, frame: tuple[int, int
     return np.asarray(np.rint(pixels).clip(0, 255), np.uint8)
 
 
-def write_dataset(folder: Path, fingers: range, captures: int = 3) -> list[Path]:
+def write_dataset(
+    folder: Path, fingers: range, captures: int = 3, frame: tuple[int, int] = FRAME
+) -> list[Path]:
     """Writes `Live` and `Fake` folders of `<finger>_<capture>.png`."""
     paths = []
     for label in ("Live", "Fake"):
@@ -52,7 +54,8 @@ def write_dataset(folder: Path, fingers: range, captures: int = 3) -> list[Path]
         for finger in fingers:
             for capture in range(1, captures + 1):
                 paths.append(folder / label / f"{finger}_{capture}.png")
-                Image.fromarray(synthetic_print(finger, capture, label == "Live")).save(paths[-1])
+                image = synthetic_print(finger, capture, label == "Live", frame)
+                Image.fromarray(image).save(paths[-1])
     return paths
 
 

@@ -12,7 +12,7 @@ from numpy.random import Generator
 from fplive.arrays import Grey
 from fplive.errors import CannotJudgeError
 from fplive.io.images import load_grey
-from fplive.matching.comparison import compare
+from fplive.matching.comparison import compare_each
 from fplive.matching.evidence import NO_EVIDENCE
 from fplive.matching.pattern import Pattern, read_pattern
 from fplive.ridges.mask import find_finger
@@ -106,8 +106,9 @@ def run_trial(paths: list[Path], to_template: Change, to_probe: Change) -> Trial
         for change in {to_template, to_probe}
     }
     genuine, impostors = pairs_of(paths)
-    sides = ((made[to_template][i], made[to_probe][j]) for i, j in genuine + impostors)
-    matches = [template and probe and compare(template, probe) for template, probe in sides]
+    sides = [(made[to_template][i], made[to_probe][j]) for i, j in genuine + impostors]
+    compared = compare_each(filter(all, sides))
+    matches = [next(compared) if all(pair) else None for pair in sides]
     return Trial(
         genuine=np.arange(len(matches)) < len(genuine),
         scores=np.array([match.score if match else 0 for match in matches]),

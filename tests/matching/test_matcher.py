@@ -4,8 +4,9 @@ import pickle
 import subprocess
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
-from itertools import combinations
+from itertools import combinations, permutations
 
 import cv2
 import numpy as np
@@ -15,8 +16,9 @@ from PIL import Image
 
 from fplive.errors import CannotJudgeError, Cause
 from fplive.io.images import load_grey
-from fplive.matching import minutiae, normalised
-from fplive.matching.comparison import compare
+from fplive.matching import minutiae, normalised, pairing
+from fplive.matching.comparison import AT_ONCE, compare, compare_each
+from fplive.matching.local_descriptors import describe
 from fplive.matching.pattern import read_pattern
 from fplive.matching.results import Template, match
 from fplive.reports.pair_picture import pair_picture
@@ -125,7 +127,45 @@ def test_swapping_the_prints_swaps_the_pairs_and_keeps_the_score():
         assert there.pairs == tuple(pair[::-1] for pair in back.pairs)
 
 
-@pytest.mark.parametrize(("finger", "zoom"), [(1, 1), (2, 1), (3, 2)])
+def test_a_pair_gets_the_same_answer_among_others_as_alone():
+    prints = [template_of(finger, capture) for finger in (1, 2, 3, 4) for capture in (1, 2)]
+    # One has two likely scales, and one has fewer pairs of minutiae than there are candidates.
+    prints.append(read_pattern(cv2.resize(drawn(1, 3), None, fx=1.25, fy=1.25)))
+    few = prints[2].spirals[:4]
+    prints.append(replace(prints[2], spirals=few, descriptors=describe(few, prints[2].cells)))
+    pairs = list(permutations(prints, 2))
+    np.random.default_rng(0).shuffle(pairs)
+    together = list(compare_each(pairs))
+    assert len(together) > AT_ONCE
+    assert 0 < sum(found.accepted for found in together) < len(together) / 2
+    for pair, found in zip(pairs, together, strict=True):
+        alone = compare(*pair)
+        assert (found.score, found.pairs) == (alone.score, alone.pairs)
+
+
+def test_minutiae_pair_up_as_the_plain_rule_says():
+    rng = np.random.default_rng(0)
+
+    def scattered(count):
+        points = rng.uniform(0, 60, (count, 2)).view(complex)[:, 0]
+        return minutiae.Minutiae(points, np.exp(1j * rng.normal(1, 0.4, count)), np.ones(count))
+
+    ours, theirs = ([scattered(count) for count in counts] for counts in ((30, 12), (19, 40)))
+    found = pairing.pair_up(minutiae.stacked(ours), np.full((2, 30), 0.5), minutiae.stacked(theirs))
+    slack = 0.5 * pairing.DEVIATIONS**2
+    along, across = pairing.ALONG**2 + slack, pairing.ACROSS**2 + slack
+    for row, (first, second) in enumerate(zip(ours, theirs, strict=True)):
+        gaps = (second.points - first.points[:, None]) / first.directions[:, None]
+        cost = gaps.real**2 / along + gaps.imag**2 / across
+        cost += np.abs(second.directions - first.directions[:, None]) ** 2 / pairing.ANGLE**2
+        mutual = (cost == cost.min(0)) & (cost == cost.min(1, keepdims=True)) & (cost < 1)
+        pairs = found.row(row)
+        assert mutual.sum() > 2
+        assert np.array_equal(pairs[:2], np.nonzero(mutual))
+        assert pairs.weight == pytest.approx(1 - 0.8 * cost[mutual])
+
+
+@pytest.mark.parametrize(("finger", "zoom"), [(4, 1), (6, 1), (3, 2)])
 def test_the_matched_area_is_the_band_of_the_finger_and_not_the_stranger_round_it(finger, zoom):
     def off_the_middle(rows, columns):
         return np.abs(rows - 170 - (columns - 150)) / np.sqrt(2)

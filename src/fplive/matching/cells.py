@@ -1,5 +1,6 @@
 """The wave as a template keeps it: three bytes a cell, which can be read at any point."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -66,23 +67,26 @@ class Cells:
         quality[[0, -1]] = quality[:, [0, -1]] = 0  # whatever lies outside reads the border
         return cls(quality, normal, np.zeros_like(quality))
 
-    def weight_at(self, points: Array) -> Array:
-        return WEIGHTS.take(self.quality.take(self._nearest(points)[0]))
-
     def read(self, points: Array) -> RidgeSamples:
-        cell, offset = self._nearest(points)
+        cell, offset = _nearest(points, *self.quality.shape)
         normal = HALF_PHASORS.take(self.normal.take(cell))
         across = (offset * normal.conj()).real
         phase = self.phase.take(cell) + np.rint(across * (STEPS / PERIOD)).astype(np.intp)
         return RidgeSamples(WEIGHTS.take(self.quality.take(cell)), normal, phase)
 
-    def _nearest(self, points: Array) -> tuple[Array, Array]:
-        """The flat index of each point's cell, and the way from that cell to the point."""
-        height, width = self.quality.shape
-        nearest = np.rint(points.view(float) * 0.5 + OFF_THE_TIE).view(complex)
-        rows = np.minimum(np.maximum(nearest.imag, 0), height - 1)
-        columns = np.minimum(np.maximum(nearest.real, 0), width - 1)
-        return (rows * width + columns).astype(np.intp), points - 2 * nearest
+
+def weights_at(prints: Sequence[Cells], points: Array) -> Array:
+    """The ridges' weight at a row of points for each print."""
+    places, _ = _nearest(points, *np.array([each.quality.shape for each in prints]).T[..., None])
+    return WEIGHTS.take([each.quality.take(row) for each, row in zip(prints, places, strict=True)])
+
+
+def _nearest(points: Array, height: Array | int, width: Array | int) -> tuple[Array, Array]:
+    """The flat index of each point's cell, and the way from that cell to the point."""
+    nearest = np.rint(points.view(float) * 0.5 + OFF_THE_TIE).view(complex)
+    rows = np.minimum(np.maximum(nearest.imag, 0), height - 1)
+    columns = np.minimum(np.maximum(nearest.real, 0), width - 1)
+    return (rows * width + columns).astype(np.intp), points - 2 * nearest
 
 
 def _rounded(angles: Array, step: int) -> Array:

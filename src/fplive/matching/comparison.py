@@ -1,40 +1,28 @@
 """Compares two templates."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from fplive.limits import DECISION_POINT
 from fplive.matching.area import MatchedArea, area_in_step
-from fplive.matching.consensus import Candidates, Correspondences, squared
-from fplive.matching.evidence import (
-    NO_EVIDENCE,
-    Evidence,
-    gather,
-    margin_of,
-    paired_share,
-    score_of,
-)
-from fplive.matching.local_descriptors import likeness
-from fplive.matching.minutiae import Minutiae
-from fplive.matching.pairing import pair_up
+from fplive.matching.consensus import Correspondences
+from fplive.matching.evidence import NO_EVIDENCE, Evidence, gather, margin_of, score_of
+from fplive.matching.overlay import overlay
 from fplive.matching.pattern import Minutia, Pattern
-from fplive.matching.registration import register
+from fplive.matching.registration import Registration, register
 from fplive.matching.warp import Similarity
+from fplive.runtime.parallel import batches
 
-# Below this support, two prints are not worth the time that laying them on each other takes.
-SUPPORT_PER_MINUTIA, MANY_MINUTIAE = 0.3, 40
-# Nor is bending worth its time, unless the support and the share paired without it promise enough.
-SUPPORT_WEIGHT, MIN_PROMISE = 0.09, 0.45
-RIGID_ERROR = 0.04  # of the distance from the middle of the consensus
+AT_ONCE = 32  # pairs; their arrays stay in the processor's cache
+MIN_PROMISE = 6.5  # about 3% of impostor pairs reach it, and are worth bending
+PROMISE_SPREAD = 7.0  # this far below it, the score of a pair that was given up has fallen by e
 MIN_PAIRS = 3
 # The warp is refined only while that might still change the decision. In log odds:
 ROUNDS, GAIN_PER_ROUND, SURE_MARGIN = 6, 2.0, 4.0
-# The logarithm of the ratio of two prints' ridge periods:
-SURELY_ONE_RESOLUTION = 0.16
-SURELY_TWO_RESOLUTIONS = 0.35
 
 
 class Alignment(NamedTuple):
@@ -48,8 +36,10 @@ class Alignment(NamedTuple):
     def swapped(self) -> "Alignment":
         return Alignment(self.second, self.first, self.pairs.swapped(), 1 / self.scale)
 
-    def rigid(self) -> Similarity:
-        return Similarity.fit(self.first.spirals, self.second.spirals, self.pairs, self.scale)
+    def registered(self) -> Iterator[Registration]:
+        first, second, pairs, scale = self
+        ours, theirs = first.spirals[pairs.first], second.spirals[pairs.second]
+        return register(first, second, Similarity.fit(ours, theirs, pairs.weight, scale), pairs)
 
 
 @dataclass(frozen=True)
@@ -79,7 +69,7 @@ class Comparison:
         if self.alignment is None:
             return MatchedArea(np.empty((0, 2)), 1.0)
         back = self.alignment.swapped()
-        warp = next(register(back.first, back.second, back.rigid(), back.pairs)).warp
+        warp = next(back.registered()).warp
         return area_in_step(back.first, back.second, warp, back.pairs.first)
 
 
@@ -88,10 +78,21 @@ def compare(template: Pattern, probe: Pattern) -> Comparison:
 
     Swapping the two does not change the score.
     """
-    if _comes_first(template, probe):
-        return _compare(template, probe)
-    found = _compare(probe, template)
-    return Comparison(found.score, found.evidence, found.alignment and found.alignment.swapped())
+    return next(compare_each([(template, probe)]))
+
+
+def compare_each(pairs: Iterable[tuple[Pattern, Pattern]]) -> Iterator[Comparison]:
+    """As `compare` on each, but quicker."""
+    for some in batches(pairs, AT_ONCE):
+        ordered = [pair if _comes_first(*pair) else pair[::-1] for pair in some]
+        seeds, scales, promises = overlay(*zip(*ordered, strict=True))
+        for row, ((first, second), promise) in enumerate(zip(ordered, promises, strict=True)):
+            if promise < MIN_PROMISE:
+                yield _given_up(math.exp((promise - MIN_PROMISE) / PROMISE_SPREAD))
+                continue
+            found = _refined(Alignment(first, second, seeds.row(row), float(scales[row])))
+            swap = found.alignment if first is not some[row][0] else None
+            yield replace(found, alignment=swap.swapped()) if swap else found
 
 
 def _comes_first(one: Pattern, other: Pattern) -> bool:
@@ -104,52 +105,17 @@ def _content(pattern: Pattern) -> tuple[bytes, bytes]:
     return pattern.spirals.points.tobytes(), pattern.cells.phase.tobytes()
 
 
-def _compare(first: Pattern, second: Pattern) -> Comparison:
-    ours, theirs = first.spirals, second.spirals
-    alike = likeness(first.descriptors, second.descriptors)
-    candidates = Candidates(ours, theirs, alike, _scales(first, second))
-    if (cohesion := candidates.cohesion()) < 1:
-        return _given_up(cohesion / 2)
-    seeds, support, scale = candidates.consensus()
-    support /= SUPPORT_PER_MINUTIA * min(len(ours), len(theirs), MANY_MINUTIAE)
-    if support < 1:
-        return _given_up(1 / 2)
-    rigid = Similarity.fit(ours, theirs, seeds, scale)
-    promise = _rigidly_paired(first, second, rigid) + SUPPORT_WEIGHT * min(math.log(support), 1)
-    if promise < MIN_PROMISE:
-        return _given_up((1 + promise / MIN_PROMISE) / 2)
-    for left, registration in zip(
-        reversed(range(ROUNDS)), register(first, second, rigid, seeds), strict=False
-    ):
-        if len(registration.pairs.first) < MIN_PAIRS:
+def _refined(rough: Alignment) -> Comparison:
+    for left, registration in zip(reversed(range(ROUNDS)), rough.registered(), strict=False):
+        pairs = registration.pairs.row(0)
+        if len(pairs.first) < MIN_PAIRS:
             return _given_up(1)
-        evidence = gather(first, second, registration)
+        evidence = gather(rough.first, rough.second, registration)
         if not -GAIN_PER_ROUND * left < margin_of(evidence) < SURE_MARGIN:
             break
-    return Comparison(
-        score_of(evidence), evidence, Alignment(first, second, registration.pairs, scale)
-    )
+    return Comparison(score_of(evidence), evidence, rough._replace(pairs=pairs))
 
 
 def _given_up(progress: float) -> Comparison:
     """A score near 0, which still ranks pairs by how far they got, from 0 to 1."""
     return Comparison(round(score_of(NO_EVIDENCE) * progress, 2), NO_EVIDENCE)
-
-
-def _rigidly_paired(first: Pattern, second: Pattern, rigid: Similarity) -> float:
-    ours, theirs = first.spirals, second.spirals
-    moved = Minutiae(rigid.moved(ours.points), rigid.turn * ours.directions, ours.quality)
-    pairs = pair_up(moved, RIGID_ERROR**2 * squared(ours.points - rigid.centre), theirs)
-    return paired_share(first, second, pairs, moved.points, rigid.back(theirs.points), doubt=1)
-
-
-def _scales(template: Pattern, probe: Pattern) -> list[float]:
-    """Between the normalised images. Pressure changes the ridge period, as the resolution does."""
-    same_pixels = template.pitch / probe.pitch
-    same_period = same_pixels * probe.period / template.period
-    difference = abs(math.log(probe.period / template.period))
-    if difference < SURELY_ONE_RESOLUTION:
-        return [same_pixels]
-    if difference > SURELY_TWO_RESOLUTIONS:
-        return [same_period]
-    return [same_pixels, same_period]

@@ -1,4 +1,7 @@
-"""Finds the pairs of minutiae that look alike and also agree with each other on how they lie."""
+"""Finds the pairs of minutiae that look alike and also agree with each other on how they lie.
+
+It works on many pairs of prints at once: arrays have a row for each.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,67 +17,63 @@ SLACK = 3.0  # pixels
 STRETCH = 0.21  # of the distance between them
 TWIST = 0.6  # radians
 REACH = 60.0  # pixels; at this distance, agreement counts half
-UPSET = 1.5  # how many times the support of the likeliest scale another one needs
 RELAXATIONS = 3
 # Chance spreads agreement thinly over many pairs, while one finger gathers it in a few:
-SPREAD_POWER, COHESION_PER_MINUTIA = 1.5, 0.0167
+SPREAD_POWER = 1.5
 MIN_BACKING = 0.35  # of the best pair's
+TINY = 1e-12
 
 
 class Correspondences(NamedTuple):
-    """No minutia is in two."""
+    """Pairs of minutiae. One of no weight only fills its place."""
 
     first: Array  # indices of minutiae
     second: Array
-    weight: Array  # above 0, and at most 1
+    weight: Array
 
     def swapped(self) -> "Correspondences":
         return Correspondences(self.second, self.first, self.weight)
 
+    def row(self, index: int) -> "Correspondences":
+        """Those of one pair of prints that have a weight."""
+        kept = self.weight[index] > 0
+        return Correspondences(*(column[index][kept] for column in self))
+
 
 class Consensus(NamedTuple):
-    pairs: Correspondences
-    support: float  # the sum of their agreements with each other, weighed by their likeness
-    scale: float  # from the first normalised to the second, as was assumed
+    pairs: Correspondences  # weights are at most 1, and no minutia has two
+    support: Array  # the sum of their agreements with each other, weighed by their likeness
+    cohesion: Array  # how far the agreement among all candidates gathers in a few
 
 
-class Candidates:
-    """The pairs of minutiae that look most alike, and how they agree at each of some scales."""
+def likeliest(likenesses: Sequence[Array]) -> Correspondences:
+    """The candidates, weighed by their likeness.
 
-    def __init__(
-        self, first: Minutiae, second: Minutiae, likeness: Array, scales: Sequence[float]
-    ) -> None:
-        self._ours, self._theirs = ours, theirs = _likeliest(likeness)
-        self._merit, self._minutiae = likeness[ours, theirs], min(len(first), len(second))
-        turns = second.directions[theirs] * first.directions[ours].conj()
-        here, there = first.points[ours], second.points[theirs]
-        rivals = _same(ours) | _same(theirs)
-        self._agreements = {scale: agreement_of(scale * here, there, turns) for scale in scales}
-        for agreement in self._agreements.values():
-            agreement[rivals] = 0
+    A minutia amid plain parallel ridges is like many, and must not crowd out the others.
+    """
+    shape = len(likenesses), CANDIDATES
+    places, merits = np.zeros(shape, np.intp), np.zeros(shape)
+    for row, likeness in enumerate(likenesses):
+        rows, columns = likeness.shape
+        usual = likeness.sum(axis=0) / rows + likeness.sum(axis=1, keepdims=True) / columns
+        rarity = (likeness * likeness / usual).ravel()
+        losers = max(rarity.size - CANDIDATES, 0)
+        best = (rarity >= np.partition(rarity, losers)[losers]).nonzero()[0][:CANDIDATES]
+        places[row, : len(best)], merits[row, : len(best)] = best, likeness.take(best)
+    return Correspondences(*np.divmod(places, [each.shape[1:] for each in likenesses]), merits)
 
-    def cohesion(self) -> float:
-        """A quick forecast of the consensus. Below 1, it is not worth looking for."""
-        best = 0.0
-        for agreement in self._agreements.values():
-            backing = agreement @ self._merit * self._merit
-            spread = backing.sum() ** SPREAD_POWER + 1e-12
-            best = max(best, float(backing @ agreement @ backing / spread))
-        return best / (COHESION_PER_MINUTIA * self._minutiae)
 
-    def consensus(self) -> Consensus:
-        """At the first of the scales, unless another is far better supported."""
-        usual, *others = map(self._consensus_at, self._agreements)
-        return next((each for each in others if each.support > UPSET * usual.support), usual)
-
-    def _consensus_at(self, scale: float) -> Consensus:
-        agreement, merit = self._agreements[scale], self._merit
-        backing = _relaxed(agreement, merit)
-        kept = _one_to_one(self._ours, self._theirs, backing)
-        counted = np.zeros(len(merit))
-        counted[kept] = merit[kept]
-        pairs = Correspondences(self._ours[kept], self._theirs[kept], backing[kept])
-        return Consensus(pairs, float(counted @ agreement @ counted), scale)
+def find_consensus(
+    candidates: Correspondences, ours: Minutiae, theirs: Minutiae, scale: Array
+) -> Consensus:
+    """`ours` and `theirs` are the candidates' minutiae, and `scale` leads from ours to theirs."""
+    turns, merit = theirs.directions * ours.directions.conj(), candidates.weight
+    agreement = agreement_of(scale * ours.points, theirs.points, turns)
+    agreement *= _differ(candidates.first) & _differ(candidates.second)
+    pairs = candidates._replace(weight=_one_to_one(candidates, _relaxed(agreement, merit)))
+    counted = merit * (pairs.weight > 0)
+    support = np.vecdot(counted, _backed(agreement, counted))
+    return Consensus(pairs, support, _cohesion(agreement, merit))
 
 
 def squared(vectors: Array) -> Array:
@@ -82,54 +81,77 @@ def squared(vectors: Array) -> Array:
     return np.asarray((vectors * vectors.conj()).real)
 
 
-def _same(indices: Array) -> Array:
-    small = indices.astype(np.int16)  # which NumPy compares faster
-    return np.asarray(small[:, None] == small)
-
-
-def _likeliest(merit: Array) -> tuple[Array, Array]:
-    """A minutia amid plain parallel ridges is like many, and must not crowd out the others."""
-    rows, columns = merit.shape
-    usual = merit.sum(axis=0) / rows + merit.sum(axis=1, keepdims=True) / columns
-    rarity = (merit * merit / usual).ravel()
-    losers = max(rarity.size - CANDIDATES, 0)
-    best = (rarity >= np.partition(rarity, losers)[losers]).nonzero()[0][:CANDIDATES]
-    return np.divmod(best, columns)
+def _differ(indices: Array) -> Array:
+    small = indices.astype(np.int8)  # which NumPy compares faster
+    return np.asarray(small[..., None] != small[:, None])
 
 
 def agreement_of(ours: Array, theirs: Array, turns: Array) -> Array:
-    """(..., pairs, pairs), 0 to 1: whether one turn, and a little stretch, explains both pairs."""
-    length = np.ascontiguousarray(squared(ours[..., None] - ours[..., None, :]))
-    # Their way from one pair to another, less ours under the mean of the two turns. It is a sum of
-    # four outer products, which BLAS makes in the time that NumPy takes for one.
-    halves, one = turns / 2, np.ones(turns.shape, turns.dtype)
+    """(rows, pairs, pairs), 0 to 1: whether one turn, and a little stretch, explains both."""
+    one, size, halves = np.ones_like(ours), squared(ours), turns / 2
+    lengths = dots([-2 * ours, size + 1j], [ours, 1 + 1j * size])  # squared
+    # Their way from one pair to another, less ours under the mean of the two turns:
     shifts = theirs - halves * ours
-    rows, columns = np.array([[shifts, one, halves, ours], [one, -shifts, ours, -halves]])
-    gaps = rows.swapaxes(0, -2).swapaxes(-1, -2) @ columns.swapaxes(0, -2)
-    plane = turns[..., None].view(length.dtype)
-    agreement: Array = plane / TWIST**2 @ plane.swapaxes(-1, -2)
-    agreement += 1 - 1 / TWIST**2  # so far, 1 less the twist between the two turns
-    agreement -= squared(gaps) / (2 * SLACK**2 + 2 * STRETCH**2 * length)
-    agreement *= REACH**2 / (REACH**2 + length)
+    rows = _side_by_side([shifts, one, halves, ours]) / (2**0.5 * STRETCH)
+    parts = (rows @ _side_by_side([one, -shifts, ours, -halves]).mT).view(lengths.dtype)
+    np.square(parts, out=parts)
+    gaps = parts[..., ::2] + parts[..., 1::2]
+    lengths += (SLACK / STRETCH) ** 2
+    gaps /= lengths
+    agreement = dots([turns / TWIST**2, one - 1 / TWIST**2], [turns, one])  # 1 less the twist
+    agreement -= gaps
+    lengths += REACH**2 - (SLACK / STRETCH) ** 2
+    agreement *= np.divide(REACH**2, lengths, out=lengths)
     return np.asarray(agreement.clip(0, 1, out=agreement))
+
+
+def dots(ours: Sequence[Array], theirs: Sequence[Array]) -> Array:
+    """For each of ours and each of theirs, the sum of some dot products of complex numbers.
+
+    Each is (rows, minutiae). BLAS makes the whole sum in the time that NumPy takes for one term.
+    """
+    first, second = (_side_by_side(each).view(each[0].real.dtype) for each in (ours, theirs))
+    return np.asarray(first @ second.mT)
+
+
+def _side_by_side(columns: Sequence[Array]) -> Array:
+    return np.array(columns).transpose(1, 2, 0).copy()
+
+
+def _backed(agreement: Array, weights: Array) -> Array:
+    return np.asarray((agreement @ weights[..., None])[..., 0])
+
+
+def _cohesion(agreement: Array, merit: Array) -> Array:
+    """Whatever the candidates' mean likeness, which says more of the prints' quality."""
+    relative = merit / merit.mean(axis=1, keepdims=True)
+    backing = _backed(agreement, relative) * relative
+    gathered = np.vecdot(backing, _backed(agreement, backing))
+    return np.asarray(gathered / (backing.sum(axis=1) ** SPREAD_POWER + TINY))
 
 
 def _relaxed(agreement: Array, merit: Array) -> Array:
     """Each pair's backing, 0 to 1. A pair gains from the backing of those that agree with it."""
-    backing = agreement @ merit * merit
+    backing = _backed(agreement, merit) * merit
     for _ in range(RELAXATIONS):
-        backing = agreement @ backing * np.sqrt(merit * backing)
-        backing /= backing.max() + 1e-12
-    backing = agreement @ backing * np.sqrt(merit)
-    return np.asarray(backing / (backing.max() + 1e-12))
+        backing = _backed(agreement, backing) * np.sqrt(merit * backing)
+        backing /= backing.max(axis=1, keepdims=True) + TINY
+    backing = _backed(agreement, backing) * np.sqrt(merit)
+    return np.asarray(backing / (backing.max(axis=1, keepdims=True) + TINY))
 
 
-def _one_to_one(ours: Array, theirs: Array, backing: Array) -> Array:
-    order = np.argsort(-backing.round(9), kind="stable")[: np.count_nonzero(backing > MIN_BACKING)]
+def _one_to_one(candidates: Correspondences, backing: Array) -> Array:
+    """The backing of the well backed pairs, unless a better one has taken either minutia."""
+    rows, places = np.nonzero(backing > MIN_BACKING)
+    order = np.argsort(-backing[rows, places].round(9), kind="stable")
+    at = rows[order], places[order]
+    ours, theirs = (len(backing) * each[at] + at[0] for each in candidates[:2])
     kept, our_taken, their_taken = [], set(), set()
-    for index, our, their in np.array([order, ours[order], theirs[order]]).T.tolist():
-        if our not in our_taken and their not in their_taken:
-            kept.append(index)
+    for our, their in zip(ours.tolist(), theirs.tolist(), strict=True):
+        kept.append(our not in our_taken and their not in their_taken)
+        if kept[-1]:
             our_taken.add(our)
             their_taken.add(their)
-    return np.array(kept, np.intp)
+    weights = np.zeros(backing.shape)
+    weights[at] = backing[at] * kept
+    return weights

@@ -4,8 +4,10 @@ import math
 from typing import NamedTuple
 
 import cv2
+import numpy as np
 
 from fplive.arrays import Array
+from fplive.matching.cells import weights_at
 from fplive.matching.consensus import Correspondences
 from fplive.matching.pattern import Pattern
 from fplive.matching.registration import STRIDE, Registration
@@ -33,8 +35,11 @@ def gather(first: Pattern, second: Pattern, registration: Registration) -> Evide
     warp, moved, pairs, grid, lags = registration
     steady, seen = grid.steadiness(lags, cv2.pyrDown)
     in_step = steady.sum() / (seen.sum() + DOUBTED_AREA / (4 * STRIDE) ** 2)
+    ours = weights_at([second.cells], moved.points[None]) * moved.quality
+    back = warp.back(second.spirals.points)
+    theirs = weights_at([first.cells], back[None]) * second.spirals.quality
     return Evidence(
-        paired=paired_share(first, second, pairs, moved.points, warp.back(second.spirals.points)),
+        paired=paired_share(pairs, ours, theirs, DOUBTED_MINUTIAE).item(),
         slip=math.log(1 + LEAST_SLIP - in_step),
         strain=math.log1p(warp.strain),
     )
@@ -50,20 +55,12 @@ def score_of(evidence: Evidence) -> float:
     return math.floor(10_000 / (1 + math.exp(-margin_of(evidence) / SPREAD))) / 100
 
 
-def paired_share(
-    first: Pattern,
-    second: Pattern,
-    pairs: Correspondences,
-    there: Array,
-    back: Array,
-    doubt: float = DOUBTED_MINUTIAE,
-) -> float:
+def paired_share(pairs: Correspondences, ours: Array, theirs: Array, doubt: float) -> Array:
     """A lone minutia counts against only as far as it is sure, and the other print clear there.
 
-    `there` is where the first's minutiae lie on the second, and `back` the second's on the first.
+    `pairs` are `pair_up`'s. `ours` and `theirs` are each minutia's quality, times that clearness.
     """
-    ours = second.cells.weight_at(there) * first.spirals.quality
-    theirs = first.cells.weight_at(back) * second.spirals.quality
-    ours[pairs.first] = theirs[pairs.second] = 0
-    paired, lone = pairs.weight.sum(), (ours @ ours + theirs @ theirs) / 2
-    return float(paired / (paired + lone + doubt))
+    mated = np.square(ours) + np.square(np.take_along_axis(theirs, pairs.second, 1))
+    everyone = np.vecdot(ours, ours) + np.vecdot(theirs, theirs)
+    paired, lone = pairs.weight.sum(axis=1), (everyone - np.vecdot(mated, pairs.weight > 0)) / 2
+    return np.asarray(paired / (paired + lone + doubt))

@@ -49,17 +49,19 @@ def describe(spirals: Minutiae, cells: Cells) -> LocalDescriptors:
 
 def likeness(first: LocalDescriptors, second: LocalDescriptors) -> Array:
     """(first's minutiae, second's minutiae): about 1 for a pair that is somewhat alike."""
+    # In float32, but each step is exact or rounds alike on every platform.
     shared, flow = _products(first.seen, second.seen), _products(first.flow, second.flow)
-    flow -= USUAL_FLOW * shared
     shared += UNSEEN_SAMPLES * BYTE**2
+    flow += USUAL_FLOW * UNSEEN_SAMPLES * BYTE**2
     flow /= shared
     # Its size alone counts, since a minutia's place on its ridge shifts the phase of all samples.
     ours, theirs = (each.phase.astype(np.float32).view(np.complex64) for each in (first, second))
-    odds = np.abs((ours @ theirs.conj().T).astype(complex))
+    squares = np.square((ours @ theirs.conj().T).view(np.float32))
+    odds = np.sqrt(squares[:, ::2] + squares[:, 1::2])
     odds *= PHASE_WEIGHT / BYTE**2
     odds += FLOW_WEIGHT * flow
-    odds -= PHASE_WEIGHT * USUAL_PHASE
-    return np.asarray(np.exp(odds, out=odds))
+    odds -= FLOW_WEIGHT * USUAL_FLOW + PHASE_WEIGHT * USUAL_PHASE
+    return np.asarray(np.exp(odds, dtype=float))
 
 
 @cache
@@ -77,5 +79,4 @@ def _bytes(samples: Array) -> Array:
 
 
 def _products(first: Array, second: Array) -> Array:
-    sums = first.astype(np.float32) @ second.astype(np.float32).T
-    return np.asarray(sums, float)
+    return np.asarray(first.astype(np.float32) @ second.astype(np.float32).T)

@@ -4,7 +4,9 @@ A ridge that ends or forks is one more period on one side than on the other (Lar
 2007). Pressure turns endings into forks, but the spiral stays, so the two are not told apart.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -23,7 +25,7 @@ DIRECTIONS = np.concatenate([-1j * HALF_PHASORS, 1j * HALF_PHASORS])  # by norma
 
 @dataclass(frozen=True)
 class Minutiae:
-    """The best first."""
+    """The best first. In a stack, each array has a row for each print."""
 
     points: Array  # complex, on the normalised image
     directions: Array  # complex and of length 1, towards the side that has one ridge more
@@ -31,6 +33,19 @@ class Minutiae:
 
     def __len__(self) -> int:
         return len(self.points)
+
+    def __getitem__(self, index: Any) -> "Minutiae":
+        return Minutiae(self.points[index], self.directions[index], self.quality[index])
+
+
+def stacked(prints: Sequence[Minutiae]) -> Minutiae:
+    """Shorter rows end in minutiae of no quality and no direction, which pair with nothing."""
+    counts = np.array([len(each) for each in prints])
+    real = np.arange(counts.max()) < counts[:, None]
+    stack = Minutiae(*(np.zeros(real.shape, kind) for kind in (complex, complex, float)))
+    for name, rows in vars(stack).items():
+        rows[real] = np.concatenate([getattr(each, name) for each in prints])
+    return stack
 
 
 def extract_minutiae(wave: Wave) -> Minutiae:

@@ -30,7 +30,7 @@ OUTLYING_SLIP = 0.6  # at this, it counts half
 class Registration(NamedTuple):
     warp: Warp
     moved: Minutiae  # the first print's, on the second
-    pairs: Correspondences
+    pairs: Correspondences  # as `pair_up` gives them, in one row
     grid: RidgeGrid
     lags: Lags
 
@@ -68,8 +68,9 @@ def register(
         spread = covariance[:count, :count] + covariance[count:, count:]
         directions = rigid.linear * ours.directions + warp.bend(slopes)
         moved = Minutiae(places + warp.bend(shapes), directions / np.abs(directions), ours.quality)
-        pairs = pair_up(moved, (shapes @ spread * shapes).sum(axis=1), theirs)
-        yield Registration(warp, moved, pairs, grid, lags)
+        mates = pair_up(moved[None], np.vecdot(shapes @ spread, shapes), theirs[None])
+        pairs = mates.row(0)
+        yield Registration(warp, moved, mates, grid, lags)
 
 
 class _WaveEquations:

@@ -9,7 +9,7 @@ from fplive.arrays import Grey
 from fplive.errors import CannotJudgeError, Cause, SetupError
 from fplive.io.images import Source, load_grey
 from fplive.limits import DECISION_POINT, FALSE_MATCH_RATE
-from fplive.matching.comparison import compare
+from fplive.matching.comparison import Comparison, compare_each
 from fplive.matching.false_matches import require_rate, rescored
 from fplive.matching.pattern import Minutia, Pattern, read_pattern
 from fplive.matching.storage import Stored, decode, encode
@@ -146,25 +146,39 @@ def match(
     True
     """
     require_rate(false_match_rate)
-    return match_templates(make_template(template), make_template(probe), false_match_rate)
+    [found] = match_templates([(make_template(template), make_template(probe))], false_match_rate)
+    return found
 
 
 def match_templates(
-    ours: Template, theirs: Template, false_match_rate: float, *, with_pairs: bool = True
-) -> Match:
+    pairs: Sequence[tuple[Template, Template]], false_match_rate: float, *, with_pairs: bool = True
+) -> list[Match]:
     """The paired minutiae are bulky, and a long list has no use for them."""
-    answer = partial(Match, quality=theirs.quality, advice=theirs.advice)
-    if not ours:
-        return answer(None, ours.cause, f"template: {ours.reason}", failed_side="template")
-    if not theirs:
-        return answer(None, theirs.cause, f"probe: {theirs.reason}", failed_side="probe")
+    fingers = [
+        ((number, i, j), (first, second))
+        for number, (ours, theirs) in enumerate(pairs)
+        for i, first in enumerate(ours.patterns)
+        for j, second in enumerate(theirs.patterns)
+        if first and second
+    ]
+    best: dict[int, tuple[Comparison, int, int]] = {}
     with one_blas_thread():
-        comparisons = (
-            (compare(first, second), i, j)
-            for i, first in enumerate(ours.patterns)
-            for j, second in enumerate(theirs.patterns)
-            if first and second
-        )
-        best, i, j = max(comparisons, key=lambda each: each[0].score)
-    score = rescored(best.score, false_match_rate)
-    return answer(score, pairs=best.pairs if with_pairs else (), template_finger=i, probe_finger=j)
+        comparisons = compare_each(patterns for _, patterns in fingers)
+        for ((number, i, j), _), found in zip(fingers, comparisons, strict=True):
+            if number not in best or found.score > best[number][0].score:
+                best[number] = found, i, j
+
+    def answer(number: int, ours: Template, theirs: Template) -> Match:
+        of_probe = partial(Match, quality=theirs.quality, advice=theirs.advice)
+        if number in best:
+            found, i, j = best[number]
+            score, minutiae = (
+                rescored(found.score, false_match_rate),
+                found.pairs if with_pairs else (),
+            )
+            return of_probe(score, pairs=minutiae, template_finger=i, probe_finger=j)
+        if not ours:
+            return of_probe(None, ours.cause, f"template: {ours.reason}", failed_side="template")
+        return of_probe(None, theirs.cause, f"probe: {theirs.reason}", failed_side="probe")
+
+    return [answer(number, *pair) for number, pair in enumerate(pairs)]

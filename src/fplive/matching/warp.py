@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fplive.arrays import Array
-from fplive.matching.consensus import Correspondences, squared
+from fplive.matching.consensus import TINY, squared
 from fplive.matching.minutiae import Minutiae
 
 STIFFNESS = 800.0  # squared pixels of leverage that hold the turn and scale to those expected
@@ -19,33 +19,40 @@ MARGIN = 20.0  # pixels round the print, since a cosine cannot slope at the end 
 
 
 class Similarity(NamedTuple):
-    """A turn and a scale about a point of the first print, which lands on one of the second."""
+    """A turn and a scale about a point of the first print, which lands on one of the second.
 
-    linear: complex
-    centre: complex
-    target: complex
+    Each field is complex, with a last axis of length 1. For stacks, it has a row for each.
+    """
+
+    linear: Array
+    centre: Array
+    target: Array
 
     @classmethod
-    def fit(cls, first: Minutiae, second: Minutiae, pairs: Correspondences, scale: float) -> Self:
-        ours, theirs, weight = first.points[pairs.first], second.points[pairs.second], pairs.weight
-        turn = weight @ (second.directions[pairs.second] * first.directions[pairs.first].conj())
-        expected = scale * np.exp(1j * np.angle(turn))
-        share = weight / weight.sum()
-        centre, target = complex(share @ ours), complex(share @ theirs)
-        arms = ours - centre
-        leverage = weight @ squared(arms) + STIFFNESS
-        linear = (weight @ (arms.conj() * (theirs - target)) + STIFFNESS * expected) / leverage
-        return cls(complex(linear), centre, target)
+    def fit(cls, ours: Minutiae, theirs: Minutiae, weight: Array, scale: Array | float) -> Self:
+        """To minutiae that are in pairs. It expects `scale`."""
+
+        def weighted(values: Array) -> Array:
+            return np.asarray((weight * values).sum(axis=-1, keepdims=True))
+
+        expected = scale * np.exp(
+            1j * np.angle(weighted(theirs.directions * ours.directions.conj()))
+        )
+        total = weight.sum(axis=-1, keepdims=True) + TINY
+        centre, target = weighted(ours.points) / total, weighted(theirs.points) / total
+        arms = ours.points - centre
+        pull = weighted(arms.conj() * (theirs.points - target)) + STIFFNESS * expected
+        return cls(pull / (weighted(squared(arms)) + STIFFNESS), centre, target)
 
     @property
-    def turn(self) -> complex:
-        return self.linear / abs(self.linear)
+    def turn(self) -> Array:
+        return np.asarray(self.linear / abs(self.linear))
 
     def moved(self, points: Array) -> Array:
-        return self.linear * (points - self.centre) + self.target
+        return np.asarray(self.linear * (points - self.centre) + self.target)
 
     def back(self, points: Array) -> Array:
-        return (points - self.target) / self.linear + self.centre
+        return np.asarray((points - self.target) / self.linear + self.centre)
 
 
 class Modes(NamedTuple):
@@ -54,13 +61,13 @@ class Modes(NamedTuple):
     They are cosines with a Matern spectrum, so that their sum is a Gaussian process of low rank.
     """
 
-    centre: complex
+    centre: Array
     down: Array  # radians a pixel
     across: Array
     size: Array  # pixels
 
     @classmethod
-    def over(cls, height: int, width: int, centre: complex) -> Self:
+    def over(cls, height: int, width: int, centre: Array) -> Self:
         sides = height + 2 * MARGIN, width + 2 * MARGIN
         rows, columns = np.divmod(np.arange(MODES**2), MODES)
         # Whole numbers, so that equal wavelengths keep one order on every platform.

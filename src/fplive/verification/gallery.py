@@ -11,7 +11,7 @@ from fplive.errors import RefusedPrintError, SetupError
 from fplive.io.gallery_file import GalleryFile, key_of
 from fplive.io.images import Source
 from fplive.limits import FALSE_MATCH_RATE, STRANGER_RATE, STRANGER_RATES
-from fplive.matching.comparison import compare
+from fplive.matching.comparison import compare_each
 from fplive.matching.false_matches import threshold_for
 from fplive.matching.pattern import Pattern
 from fplive.matching.results import Template, make_template
@@ -139,9 +139,9 @@ class Gallery:
         with one_blas_thread():
             shortlist, comparisons = self._shortlist(probes)
             threshold = threshold_for(min(stranger_rate / max(comparisons, 1), FALSE_MATCH_RATE))
-            for pattern, name, stored, place in shortlist:
-                enrolled = _pattern(stored, place)
-                score = compare(enrolled, pattern).score
+            pairs = [(_pattern(stored, place), pattern) for pattern, _, stored, place in shortlist]
+            scores = (found.score for found in compare_each(pairs))
+            for (_, name, _, _), (enrolled, _), score in zip(shortlist, pairs, scores, strict=True):
                 if name not in best or score > best[name].score:
                     best[name] = Candidate(name, score, score >= threshold, Template((enrolled,)))
         return sorted(best.values(), key=lambda each: (-each.score, each.name))

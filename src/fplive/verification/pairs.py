@@ -7,21 +7,23 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import cached_property, lru_cache, partial
+from itertools import chain
 from typing import Any, TypeAlias
 
 from fplive import limits
 from fplive.detector.model import Model
 from fplive.errors import SetupError
 from fplive.io.images import Source
+from fplive.io.lists import REMEMBERED
 from fplive.matching.results import Template, match_templates
-from fplive.runtime.parallel import Map
+from fplive.runtime.parallel import Map, batches
 from fplive.verification.reading import Claims, Shift, read
 
 Image: TypeAlias = Source | Template  # a source is a snapshot
 Pair: TypeAlias = tuple[Image, Image, str | None]  # a template, a probe and the finger it claims
 ShiftOf: TypeAlias = Callable[[str | None], Shift]
 
-COMPARE_BATCH, VERIFY_BATCH = 128, 16  # pairs, without a model and with one
+COMPARE_BATCH, VERIFY_BATCH = 256, 16  # pairs, without a model and with one
 NO_ROOM = "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN"
 TABLES = """
 PRAGMA page_size = 16384;
@@ -53,14 +55,14 @@ def compare_pairs(
     try:
         with closing(SpillFile()) as spill:
             for pairs in rounds:
-                for template, probe, finger in pairs:
-                    claim = (finger,) if model else ()
-                    ours = spill.note(template, claim if judge_templates else ())
-                    spill.add_pair(ours, spill.note(probe, claim), finger)
+                spill.add_pairs(pairs, judge_templates and bool(model), bool(model))
                 readings = run(partial(_read, model), spill.unread(shift_of), 1)
                 spill.keep(watch(readings, spill.count("unread"), "reading"))
                 batch = VERIFY_BATCH if model else COMPARE_BATCH
-                results = run(partial(_compare, model, false_match_rate), spill.pairs(batch), batch)
+                tasks = batches(spill.pairs(batch), batch)
+                results = chain.from_iterable(
+                    run(partial(_compare, model, false_match_rate), tasks, 1)
+                )
                 yield from watch(results, spill.count("pairs"), "comparing")
                 spill.end_round(forget=endless and spill.size > limits.STREAM_TEMPLATE_BYTES)
     except sqlite3.OperationalError as error:
@@ -89,11 +91,16 @@ class Packed:
         return template
 
 
-def _compare(model: Model | None, rate: float, task: tuple[Packed, Packed, str | None]) -> Any:
-    template, probe, finger = task
-    if model:  # afresh, since judging a print adds bulky images to it
-        return pickle.loads(probe.pickled).verified(template.template, finger, model, rate)
-    return match_templates(template.template, probe.template, rate, with_pairs=False)
+def _compare(
+    model: Model | None, rate: float, tasks: list[tuple[Packed, Packed, str | None]]
+) -> list[Any]:
+    if model:  # each probe afresh, since judging a print adds bulky images to it
+        return [
+            pickle.loads(probe.pickled).verified(template.template, finger, model, rate)
+            for template, probe, finger in tasks
+        ]
+    pairs = [(template.template, probe.template) for template, probe, _ in tasks]
+    return match_templates(pairs, rate, with_pairs=False)
 
 
 class SpillFile:
@@ -115,7 +122,18 @@ class SpillFile:
     def count(self, table: str) -> int:
         return int(self._sql(f"SELECT count(*) FROM {table}").fetchone()[0])
 
-    def note(self, image: Image, fingers: Iterable[str | None]) -> int:
+    def add_pairs(self, pairs: Iterable[Pair], judge_templates: bool, judge_probes: bool) -> None:
+        noted = lru_cache(REMEMBERED)(self._note)  # no file is read before all are noted
+
+        def number(image: Image, finger: str | None, judged: bool) -> int:
+            claims = (finger,) if judged else ()
+            return noted(image, claims) if isinstance(image, str) else self._note(image, claims)
+
+        for template, probe, finger in pairs:
+            row = number(template, finger, judge_templates), number(probe, finger, judge_probes)
+            self._sql("INSERT INTO pairs VALUES (?, ?, ?)", [*row, _stored(finger)])
+
+    def _note(self, image: Image, fingers: Iterable[str | None]) -> int:
         """The image's number. Its liveness is judged as each of `fingers`; None is any finger."""
         key = _key(image)
         changes = self._sql("INSERT OR IGNORE INTO images (key) VALUES (?)", [key]).rowcount
@@ -126,9 +144,6 @@ class SpillFile:
         if changes:
             self._sql("INSERT OR IGNORE INTO unread VALUES (?, ?)", [number, pickle.dumps(image)])
         return int(number)
-
-    def add_pair(self, template: int, probe: int, finger: str | None) -> None:
-        self._sql("INSERT INTO pairs VALUES (?, ?, ?)", [template, probe, _stored(finger)])
 
     def unread(self, shift_of: ShiftOf) -> Iterator[tuple[int, bytes, Claims]]:
         for number, image in self._sql("SELECT * FROM unread"):

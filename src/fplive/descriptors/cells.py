@@ -28,12 +28,12 @@ def cell_patches(padded: Grey, side: int) -> Array:
 
 def row_runs(patches: Array, side: int) -> Floats:
     """(cells, n) patches as what each row of a cell reads: (4, side * span, cells)."""
-    pixels, span = patches.astype(np.float32), side + CELL - 1
-    patch, item = pixels.strides
-    # A view, in which result[row, :, cell] is pixels[cell, row * span : (row + side) * span].
-    return np.ndarray(
-        (CELL, side * span, len(pixels)), np.float32, pixels, 0, (span * item, item, patch)
-    )
+    # With the cells last, BLAS can read the runs where they lie.
+    pixels, span = cv2.transpose(patches).astype(np.float32), side + CELL - 1
+    line, item = pixels.strides
+    # A view, in which result[row] is pixels[row * span : (row + side) * span].
+    shape = CELL, side * span, len(patches)
+    return np.ndarray(shape, np.float32, pixels, 0, (span * line, line, item))
 
 
 def flat_windows(image: Grey, side: int, step: int = 1) -> Array:

@@ -109,7 +109,7 @@ def sectors_of(rows: Ints, columns: Ints) -> Array:
     """Which eighth of the circle about their centre each of these places lies in."""
     y, x = (each.astype(np.float32) - float(each.sum() / len(each)) for each in (rows, columns))
     angles = np.arctan2(y, x)
-    return np.asarray((angles * (SECTORS / 2 / np.pi) + SECTORS).astype(np.uint16) % SECTORS)
+    return np.asarray((angles * (SECTORS / 2 / np.pi) + SECTORS).astype(np.uint16) & (SECTORS - 1))
 
 
 def frequencies(counts: Array) -> Floats:

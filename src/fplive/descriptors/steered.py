@@ -143,7 +143,7 @@ def _count(region: Region, bank: bytes) -> Texture:
         field, sectors = ridge_field(region), sectors_of(rows, columns)
         places = rows * field.normal.shape[1] + columns
         directions = np.rint(field.normal.take(places) * (DIRECTIONS / np.pi)).astype(np.uint8)
-        directions %= DIRECTIONS
+        directions &= DIRECTIONS - 1
         order = np.argsort(directions, kind="stable")
         reach = SIDE // 2
         padded = cv2.copyMakeBorder(region.image, reach, reach, reach, reach, cv2.BORDER_REFLECT)
@@ -199,9 +199,9 @@ def _slots(responses: Array, signs: Array, contrast: Floats) -> Array:
     """Each sampled response's bin among its filter's: by ridge or valley, sign and octave."""
     relative = np.multiply(responses[:-1][MIDDLE], 1 / (GAIN * WEAKEST) / contrast, order="C")
     # floor(log2(abs(relative))) + 127: a float32's exponent field. The cast drops its sign bit.
-    exponents = (relative.view(np.uint32) >> 23).astype(np.uint8)
-    sampled = signs[MIDDLE].view(np.uint8)
-    slots: Array = exponents.clip(*_EXPONENTS)
+    bits = relative.view(np.uint32)
+    slots: Array = np.right_shift(bits, 23, out=bits).astype(np.uint8).clip(*_EXPONENTS)
+    sampled = signs[MIDDLE].copy().view(np.uint8)
     slots += sampled[:-1] * OCTAVES
     slots += sampled[-1] * (2 * OCTAVES) - _EXPONENTS[0]  # bytes wrap around, and back
     return slots

@@ -10,7 +10,7 @@ from fplive.arrays import Array, Floats, Grey, Mask
 from fplive.ridges.fingers import cell_depth
 from fplive.ridges.mask import MIN_FINGER_PIXELS
 from fplive.ridges.orientation import ridge_field
-from fplive.ridges.region import CELL, Region, whole_cells
+from fplive.ridges.region import CELL, Region, on_pixels, whole_cells
 from fplive.ridges.spectrum import ridge_band
 
 MIN_CLARITY = 0.15  # a block of text has about 0.1, and an ordinary print 0.4
@@ -34,12 +34,12 @@ def clarity(region: Region) -> float:
 
 
 def _clarity(region: Region) -> float:
-    return ridge_band(region).share * float(ridge_field(region).coherence[_cells(region)].mean())
+    return ridge_band(region).share * float(ridge_field(region).coherence[region.cell_mask].mean())
 
 
 def lettering(region: Region) -> Mask:
     """Its pieces that are unlike ridges. Thin ones are judged apart: text may touch a finger."""
-    cells = _cells(region)
+    cells = region.cell_mask
     body = _opened(cells, LINES)
     if np.count_nonzero(rest := cells & ~body) >= MIN_CELLS:
         rest &= ~_grown(body, PATCH)
@@ -58,17 +58,17 @@ def residue(image: Grey, regions: list[Region]) -> list[Mask]:
     """For each region of the image: all of it, a wide part of it, or nothing."""
     everywhere = _darkness(image)
     maps = [_under(everywhere, region) for region in regions]
-    levels = [_firm(each[_cells(region)]) for each, region in zip(maps, regions, strict=True)]
+    levels = [_firm(each[region.cell_mask]) for each, region in zip(maps, regions, strict=True)]
     limit = _residue_limit(max(levels, default=0))
     return [
-        _cells(region) if level < limit else _faint_part(each, _cells(region), level)
+        region.cell_mask if level < limit else _faint_part(each, region.cell_mask, level)
         for region, each, level in zip(regions, maps, levels, strict=True)
     ]
 
 
 def in_pixels(cells: Mask, region: Region) -> Mask:
     mask = np.zeros(region.mask.shape, bool)
-    whole_cells(mask)[:] = cells.repeat(CELL, 1).repeat(CELL, 0)
+    whole_cells(mask)[:] = on_pixels(cells)
     return mask
 
 
@@ -131,16 +131,8 @@ def _extremes(image: Grey) -> list[Array]:
 
 
 def _under(values: Array, region: Region) -> Array:
-    (top, left), (height, width) = region.corner, _cells(region).shape
+    (top, left), (height, width) = region.corner, region.cell_mask.shape
     return values[top // CELL :, left // CELL :][:height, :width]
-
-
-def _cells(region: Region) -> Mask:
-    return region.derived(_packed_cells)
-
-
-def _packed_cells(region: Region) -> Mask:
-    return whole_cells(region.mask)[::CELL, ::CELL].copy()
 
 
 def _islands(cells: Mask) -> list[Mask]:

@@ -59,8 +59,9 @@ def _middles(ridged: Region) -> Array:
         return np.zeros((0, 2), int)
     depth = cell_depth(cells)
     highest = depth == cv2.dilate(depth, np.ones((5, 5), np.uint8))
-    peaks = np.argwhere(highest & (depth >= MIN_RADIUS * period))
-    peaks = peaks[np.argsort(-depth[tuple(peaks.T)], kind="stable")]
+    places = np.flatnonzero(highest & (depth >= MIN_RADIUS * period))
+    places = places[np.argsort(-depth.take(places), kind="stable")]
+    peaks = np.column_stack(np.divmod(places, depth.shape[1]))
 
     def apart(peak: Array, middle: Array) -> bool:
         if np.hypot(*(peak - middle)) >= FAR * period:

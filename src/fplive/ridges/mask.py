@@ -5,7 +5,7 @@ import numpy as np
 
 from fplive.arrays import Array, Grey, Mask
 from fplive.errors import CannotJudgeError, Cause
-from fplive.ridges.region import CELL, Region, halved
+from fplive.ridges.region import CELL, Region, halved, on_pixels
 
 GAIN = 8  # the swing is kept in eighths of a grey level, so that 8-bit filters can handle it
 MIN_SWING = 1.0  # grey levels; sensor noise on empty glass stays below it
@@ -44,9 +44,7 @@ def finger_mask(image: Grey, wide_island: float = np.inf) -> Mask:
     grid = tuple(slice(n % CELL // 2, n % CELL // 2 + n - n % CELL) for n in image.shape)
     cells = _finger_cells(_ridge_swing(image[grid]), wide_island / CELL**2)
     mask = np.zeros(image.shape, bool)
-    # cells.repeat(4, axis=1), but quicker: the product holds a cell's 0 or 1 in each of its bytes.
-    wide = (cells.astype(np.uint32) * 0x01010101).view(bool)
-    mask[grid] = wide.repeat(CELL, axis=0)
+    mask[grid] = on_pixels(cells)
     return mask
 
 
@@ -60,12 +58,12 @@ def _ridge_swing(image: Grey) -> Array:
 
 def _finger_cells(swing: Array, wide_island: float) -> Array:
     cells = np.zeros(swing.shape, np.uint8)
-    textured = swing[swing > GAIN * MIN_SWING]
-    if not textured.size:
+    counts = cv2.calcHist([swing], [0], None, [256], [0, 256]).ravel()
+    counts[: int(GAIN * MIN_SWING) + 1] = 0
+    textured = counts.cumsum(dtype=float)
+    if not textured[-1]:
         return cells
-    strong = np.searchsorted(
-        np.bincount(textured).cumsum(), textured.size * STRONG_PERCENTILE / 100
-    )
+    strong = textured.searchsorted(textured[-1] * STRONG_PERCENTILE / 100)
     ridged = (swing > max(GAIN * MIN_SWING, SHARE_OF_STRONG * float(strong))).view(np.uint8)
     solid = cv2.morphologyEx(cv2.dilate(_shrunk(ridged, SPECK), SPECK), cv2.MORPH_CLOSE, SPECK)
     outlines, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)

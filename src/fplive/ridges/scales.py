@@ -12,7 +12,7 @@ import numpy as np
 from fplive.arrays import Grey, Mask
 from fplive.errors import CannotJudgeError
 from fplive.ridges.mask import find_finger
-from fplive.ridges.region import CELL, Region, halved, on_other_cells, whole_cells
+from fplive.ridges.region import CELL, Region, halved, on_other_cells, on_pixels, whole_cells
 from fplive.ridges.spectrum import ridge_band
 
 REFERENCE_PERIOD = 9.0  # an adult's at 500 dpi
@@ -73,4 +73,4 @@ def _carried(region: Region, zoom: float, shape: tuple[int, ...]) -> Mask:
     """The region's mask, in whole cells, for its image enlarged by `zoom`."""
     cells = region.mask[::CELL, ::CELL].astype(np.float32)
     covered = on_other_cells(cells, zoom, (-(-shape[0] // CELL), -(-shape[1] // CELL))) >= 0.5
-    return np.ascontiguousarray(covered.repeat(CELL, 1)[:, : shape[1]].repeat(CELL, 0)[: shape[0]])
+    return np.ascontiguousarray(on_pixels(covered)[: shape[0], : shape[1]])

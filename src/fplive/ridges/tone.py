@@ -9,7 +9,7 @@ import numpy as np
 
 from fplive.arrays import Array
 from fplive.ridges.imaging import to_grey
-from fplive.ridges.region import CELL, Region
+from fplive.ridges.region import CELL, Region, whole_cells
 
 TAIL = 0.005  # the share of the finger's pixels that lie beyond each of...
 DARK, BRIGHT = 20, 235  # ...these greys afterwards
@@ -39,7 +39,8 @@ def log_density(region: Region) -> float:
 
 def _log_density(region: Region) -> float:
     side = 2 * round(RIDGE_REACH * region.scale) + 1
-    darkest = cv2.erode(region.image, np.ones((side, side), np.uint8))[::CELL, ::CELL][region.cells]
+    eroded = whole_cells(cv2.erode(region.image, np.ones((side, side), np.uint8)))
+    darkest = eroded[::CELL, ::CELL][region.cell_mask]
     darkest.sort(kind="stable")  # which only counts bytes
     median = (int(darkest[len(darkest) // 2]) + int(darkest[(len(darkest) - 1) // 2])) / 2
     white = grey_range(region.at_reference)[1]

@@ -8,7 +8,7 @@ import numpy as np
 from fplive.arrays import Floats, Mask
 from fplive.errors import CannotJudgeError, Cause
 from fplive.ridges.orientation import ridge_field
-from fplive.ridges.region import CELL, Region, whole_cells
+from fplive.ridges.region import CELL, Region
 
 SPACING = 16  # pixels between windows; like their sizes, at the reference ridge period
 
@@ -24,7 +24,7 @@ def ridge_windows(region: Region, along: int, across: int) -> Windows:
     """Raises `CannotJudgeError` if none fits."""
     step = max(1, round(SPACING * region.scale / CELL))
     grid = np.s_[step // 2 :: step, step // 2 :: step]
-    places = whole_cells(region.mask)[::CELL, ::CELL][grid].copy()
+    places = region.cell_mask[grid].copy()
     if places.any():
         normals = ridge_field(region).normal[grid]
         row, column = (np.argwhere(places).T * step + step // 2) * CELL + (CELL - 1) / 2

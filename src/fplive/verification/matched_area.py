@@ -19,7 +19,7 @@ from fplive.detector.scorers.traits import Density
 from fplive.detector.stages import Print
 from fplive.errors import CannotJudgeError
 from fplive.matching.area import MatchedArea
-from fplive.ridges.region import CELL, Region
+from fplive.ridges.region import CELL, Region, on_pixels
 
 NOT_JUDGED = Verdict(0, "the part that matches is not on a finger that was judged")
 FAINT = Verdict(0, "the part that matches is too faint for a finger")
@@ -67,4 +67,4 @@ def _mask_of(area: MatchedArea, finger: Region) -> Mask:
     cells[tuple(places[((places >= 0) & (places < cells.shape)).all(axis=1)].T)] = 1
     gaps = np.ones((2 * int(area.spacing // CELL) + 1,) * 2, np.uint8)
     closed = cv2.morphologyEx(cells, cv2.MORPH_CLOSE, gaps) > 0
-    return np.asarray(closed.repeat(CELL, 0).repeat(CELL, 1)[:height, :width] & finger.mask)
+    return np.asarray(on_pixels(closed)[:height, :width] & finger.mask)

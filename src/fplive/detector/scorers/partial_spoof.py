@@ -33,7 +33,7 @@ class PartialSpoofScorer(AttackScorer):
         """The margin of the worst half, and of the whole."""
         whole = float(self.classifier.measure(features)[0])
         wedges = self.classifier.of_wedges(features)
-        worst = float((wedges + np.roll(wedges, self.apart)).min() / 2)
+        worst = float((wedges + wedges[np.arange(len(wedges)) - self.apart]).min() / 2)
         # The halves of a small contact differ more by chance, so their differences count less.
         trust = min(1, float(np.exp((features[AREA] - self.usual_area) / 2)))
         return np.array([whole + trust * (worst - whole), whole])

@@ -71,7 +71,7 @@ class Coherence(Trait):
     @staticmethod
     def of(finger: Region) -> float:
         finger = finger.at_reference
-        return _logit(ridge_field(finger).coherence[finger.cells].mean())
+        return _logit(ridge_field(finger).coherence[finger.cell_mask].mean())
 
 
 class Straightness(Trait):
@@ -81,7 +81,7 @@ class Straightness(Trait):
     @staticmethod
     def of(finger: Region) -> float:
         finger = finger.at_reference
-        doubled = 2 * ridge_field(finger).normal[finger.cells]
+        doubled = 2 * ridge_field(finger).normal[finger.cell_mask]
         return float(-np.log(1.001 - np.hypot(np.cos(doubled).mean(), np.sin(doubled).mean())))
 
 

@@ -12,8 +12,8 @@ from fplive.descriptors.registry import DEFAULT_SPEC, Spec
 from fplive.detector.pipeline import Pipeline
 from fplive.detector.stages import Describe, FindFingers
 from fplive.errors import CannotJudgeError
-from fplive.io.images import Source, is_stream, load_grey, queued_each
-from fplive.runtime.parallel import ordered_map
+from fplive.io.images import Source, load_grey, queued_each
+from fplive.runtime.interpreters import map_over
 
 ROWS = "rows"
 
@@ -34,18 +34,7 @@ def extract(
     """
     taken = queued_each(images)
     channel = Channel.parse(descriptor, Banks(Path(filters) if filters else None))
-    return describe_all(channel, whole_frame, taken, jobs, stream=is_stream(images))
-
-
-def describe_all(
-    channel: Channel,
-    whole_frame: bool,
-    images: Iterable[Source],
-    jobs: int | None,
-    *,
-    stream: bool = False,
-) -> Iterator[Floats | CannotJudgeError]:
-    return ordered_map(describer(channel, whole_frame), images, jobs, stream=stream)
+    return map_over(images, describer(channel, whole_frame), taken, jobs)
 
 
 def describer(channel: Channel, whole_frame: bool) -> Callable[[Source], Floats | CannotJudgeError]:

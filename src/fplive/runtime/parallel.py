@@ -3,10 +3,11 @@
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from functools import partial
+from queue import SimpleQueue
 from typing import Any, TypeAlias, TypeVar
 
 from fplive.runtime.blas import single_threaded_blas
@@ -18,6 +19,7 @@ JOBLIB_BATCHES = 8  # for each worker, in one round
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Map: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any], int], Iterator[Any]]
+Worker: TypeAlias = Callable[[Callable[[Any], Any], list[Any]], list[Any]]  # does a batch
 
 
 def ordered_map(
@@ -41,11 +43,42 @@ def ordered_map(
         for some in batches(items, jobs * batch * JOBLIB_BATCHES):
             yield from Parallel(jobs, batch_size=batch)([delayed(work)(item) for item in some])
         return
-    limited = single_threaded_blas()
     if jobs == 1:
-        results = ([work(item)] for item in items)
+        yield from _singly([work(item)] for item in items)
     else:
-        results = on_threads_in_order(partial(each, work), items, jobs, batch)
+        yield from in_batches(partial(each, work), items, jobs, batch)
+
+
+def threads(jobs: int | None, *, stream: bool = False) -> Map:
+    """A map takes the work, the items and the size of a batch."""
+    return lambda work, items, batch: ordered_map(work, items, jobs, batch, stream=stream)
+
+
+def pooled(workers: Sequence[Worker]) -> Map:
+    """A map that gives each batch to a worker that is idle."""
+    idle: SimpleQueue[Worker] = SimpleQueue()
+    for worker in workers:
+        idle.put(worker)
+
+    def run(work: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+        worker = idle.get()
+        try:
+            return worker(work, items)
+        finally:
+            idle.put(worker)
+
+    return lambda work, items, batch: in_batches(partial(run, work), items, len(workers), batch)
+
+
+def in_batches(
+    run: Callable[[list[Item]], list[Result]], items: Iterable[Item], jobs: int, batch: int
+) -> Iterator[Result]:
+    """Each item's result, where `run` does a batch, or hands it to a worker and waits for it."""
+    return _singly(_on_threads_in_order(run, items, jobs, batch))
+
+
+def _singly(results: Generator[list[Result], None, None]) -> Iterator[Result]:
+    limited = single_threaded_blas()
     with closing(results):
         while True:
             with limited():  # only while the caller waits, so that no setting outlives a call
@@ -55,21 +88,7 @@ def ordered_map(
             yield from done
 
 
-def threads(jobs: int | None) -> Map:
-    """A map takes the work, the items and the size of a batch."""
-    return lambda work, items, batch: ordered_map(work, items, jobs, batch)
-
-
-def in_batches(
-    run: Callable[[list[Item]], list[Result]], items: Iterable[Item], jobs: int, batch: int
-) -> Iterator[Result]:
-    """Each item's result, where `run` hands a batch to a worker and waits for it."""
-    with closing(on_threads_in_order(run, items, jobs, batch)) as results:
-        for some in results:
-            yield from some
-
-
-def on_threads_in_order(
+def _on_threads_in_order(
     run: Callable[[list[Item]], list[Result]], items: Iterable[Item], jobs: int, batch: int
 ) -> Generator[list[Result], None, None]:
     """Each batch's results. The threads end when the results do, or are dropped."""
@@ -131,6 +150,16 @@ def asks_for_workers(jobs: int | None) -> bool:
     from joblib.parallel import get_active_backend
 
     return bool(get_active_backend()[1]) or not _workers(jobs)[1]
+
+
+def own_workers(jobs: int | None) -> int:
+    """How many workers of any kind we may start: none where joblib has been given a backend."""
+    count, on_threads = _workers(jobs)
+    if "joblib" not in sys.modules:
+        return count
+    from joblib.parallel import get_active_backend
+
+    return count if on_threads and not getattr(get_active_backend()[0], "uses_threads", 0) else 0
 
 
 def _workers(jobs: int | None) -> tuple[int, bool]:

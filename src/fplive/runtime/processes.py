@@ -11,12 +11,10 @@ import threading
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from functools import partial
-from queue import SimpleQueue
 from typing import Any
 
 from fplive.errors import SetupError
-from fplive.runtime.parallel import Item, Map, Result, cores, each, in_batches, threads
+from fplive.runtime.parallel import Item, Map, Result, cores, each, pooled, threads
 
 FORKS = sys.platform == "linux"  # elsewhere a worker starts afresh, and loads the libraries again
 LONG_LIST = 64 if FORKS else 512  # lines, whose work repays the workers' start
@@ -45,25 +43,10 @@ def workers_for(
     if count < 2 or lines < LONG_LIST:
         yield threads(jobs)
         return
-    idle: SimpleQueue[_Worker] = SimpleQueue()
-
-    def run(work: Callable[[Item], Result], items: list[Item]) -> list[Result]:
-        worker = idle.get()
-        try:
-            return worker.run(work, items)
-        finally:
-            idle.put(worker)
-
-    def on_processes(
-        work: Callable[[Item], Result], items: Iterable[Item], batch: int
-    ) -> Iterator[Result]:
-        return in_batches(partial(run, work), items, count, batch)
-
     with ExitStack() as started:
         with _interrupts_held():
-            for _ in range(count):
-                idle.put(started.enter_context(closing(_Worker())))
-        yield on_processes
+            workers = [started.enter_context(closing(_Worker())) for _ in range(count)]
+        yield pooled([worker.run for worker in workers])
 
 
 class _Worker:

@@ -3,7 +3,7 @@
 import operator
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -17,14 +17,14 @@ from fplive.descriptors.banks import Banks
 from fplive.descriptors.channel import Channel
 from fplive.descriptors.plugins import how_to_offer, package_of
 from fplive.descriptors.registry import DEFAULT_SPEC, Spec
-from fplive.detector.extraction import describe_all
+from fplive.detector.extraction import describer
 from fplive.detector.scorers.thresholds import Target
 from fplive.detector.store import number_in_name, save_checked
 from fplive.errors import CannotJudgeError
 from fplive.io.datasets import Item, labelled_items
-from fplive.io.images import Source, queued_each, require_many, snapshot
+from fplive.io.images import Source, is_stream, queued_each, require_many, snapshot
 from fplive.limits import DECISION_POINT, MAX_NUMBER
-from fplive.runtime.parallel import ordered_map
+from fplive.runtime.interpreters import map_over
 from fplive.training.building import UNNAMED_SENSOR, build_bundle
 from fplive.training.job import Job, other_sensors
 from fplive.training.live_only import LiveOnlyRecipe
@@ -101,7 +101,7 @@ class LivenessClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def decision_function(self, X: Iterable[Source]) -> Floats:  # noqa: N803
         """The unrounded degree less 50, and -51 for an image that cannot be judged."""
         check_is_fitted(self)
-        results = ordered_map(self.bundle_.model.score, queued_each(_images(X)), _jobs(self.n_jobs))
+        results = _on_each(self.bundle_.model.score, X, self.n_jobs)
         return np.array([REFUSED if r.score is None else r.score - DECISION_POINT for r in results])
 
     def predict(self, X: Iterable[Source]) -> Array:  # noqa: N803
@@ -191,8 +191,7 @@ class LivenessFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Iterable[Source]) -> Floats:  # noqa: N803
         channel = self._channel()
         failed = np.full(channel.length, np.nan)
-        images = queued_each(_images(X))
-        described = describe_all(channel, self.whole_frame, images, _jobs(self.n_jobs))
+        described = _on_each(describer(channel, self.whole_frame), X, self.n_jobs)
         rows = [failed if isinstance(r, CannotJudgeError) else r.mean(axis=0) for r in described]
         return np.reshape(rows, (len(rows), channel.length))
 
@@ -219,6 +218,14 @@ def _images(given: Iterable[Source]) -> Iterable[Source]:
     if getattr(given, "shape", ())[1:] == (1,):  # a table's one column of paths
         return np.asarray(given)[:, 0]
     return given
+
+
+def _on_each(
+    work: Callable[[Source], Any], given: Iterable[Source], n_jobs: int | None
+) -> Iterator[Any]:
+    """Here a generator is read ahead, as a short list is."""
+    images = _images(given)
+    return map_over([] if is_stream(images) else images, work, queued_each(images), _jobs(n_jobs))
 
 
 def _checked_labels(y: Iterable[object] | None) -> Array:

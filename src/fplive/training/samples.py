@@ -19,7 +19,8 @@ from fplive.errors import CannotJudgeError
 from fplive.io.datasets import Item
 from fplive.io.images import load_grey, pixel_digest
 from fplive.io.paths import from_anywhere
-from fplive.runtime.parallel import Map, progress, threads
+from fplive.runtime.interpreters import map_over
+from fplive.runtime.parallel import Map, progress
 from fplive.runtime.sampling import evenly_spaced
 from fplive.training.augmentations import Augmentation, Purpose, augmentations_for
 from fplive.training.cache import FeatureCache
@@ -77,7 +78,7 @@ class Sampler:
     seed: int = 0
     jobs: int | None = None
     cache: FeatureCache = field(default_factory=FeatureCache)
-    workers: Map | None = None  # in place of threads
+    workers: Map | None = None  # by default, as many as the prints repay
 
     def read(self, items: Sequence[Item], *, augment: bool = True) -> Samples:
         """With `augment`, also the changed versions that training needs."""
@@ -88,8 +89,12 @@ class Sampler:
         light = replace(self, cache=FeatureCache(self.cache.folder), workers=None)  # to be sent
         work = partial(light._answer, recipe, recipe.pipeline(), wanted)
         tasks = enumerate(replace(item, path=from_anywhere(item.path)) for item in items)
-        run = self.workers or threads(self.jobs)
-        results = progress(run(work, tasks, 1), len(items), "describing")
+        answers = (
+            self.workers(work, tasks, 1)
+            if self.workers
+            else map_over(items, work, tasks, self.jobs)
+        )
+        results = progress(answers, len(items), "describing")
         for (result, added), item in zip(results, items, strict=True):
             self.cache.added.update(added)
             if isinstance(result, Sample):

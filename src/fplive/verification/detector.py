@@ -15,7 +15,8 @@ from fplive.io.images import Source, is_stream, queued, queued_each, require_man
 from fplive.io.sources import require_names
 from fplive.limits import FALSE_MATCH_RATE, STRANGER_RATE
 from fplive.runtime.blas import one_blas_thread
-from fplive.runtime.parallel import asks_for_workers, batches, ordered_map, threads
+from fplive.runtime.interpreters import interpreters_for, map_over
+from fplive.runtime.parallel import asks_for_workers, batches
 from fplive.verification.enrolment import Enrolment
 
 if TYPE_CHECKING:  # a run that only scores does not wait for the matcher to load
@@ -71,11 +72,11 @@ class Detector:
         jobs: int | None = None,
     ) -> Iterator[Result]:
         """Yields the results in order, reading `images` only a bounded way ahead."""
-        taken, stream = queued_each(images), is_stream(images)
+        taken = queued_each(images)
         require_names(fingers)
         named = zip(taken, repeat(None) if fingers is None else fingers, strict=fingers is not None)
         tasks = ((None, image, self.shift(finger)) for image, finger in named)
-        results = ordered_map(partial(score_task, self.model), tasks, jobs, BATCH, stream=stream)
+        results = map_over(images, partial(score_task, self.model), tasks, jobs, BATCH)
         return (result for _, result in results)
 
     def verify(
@@ -125,19 +126,22 @@ class Detector:
 
         pairs = (pair(*row) for row in zip(*columns, strict=True))
         stream = is_stream(templates) or is_stream(probes)
-        rounds, run = (
-            batches(pairs, 1 if stream and not asks_for_workers(jobs) else ROUND),
-            threads(jobs),
-        )
-        return compare_pairs(
-            rounds,
-            run,
-            self.model,
-            self.shift,
-            judge_templates=True,
-            endless=stream,
-            false_match_rate=require_rate(false_match_rate),
-        )
+        rounds = batches(pairs, 1 if stream and not asks_for_workers(jobs) else ROUND)
+        require_rate(false_match_rate)
+
+        def results() -> "Iterator[Verification]":
+            with interpreters_for([] if stream else probes, jobs) as run:
+                yield from compare_pairs(
+                    rounds,
+                    run,
+                    self.model,
+                    self.shift,
+                    judge_templates=True,
+                    endless=stream,
+                    false_match_rate=false_match_rate,
+                )
+
+        return results()
 
     def identify(
         self, gallery: "Gallery", probe: Source, stranger_rate: float = STRANGER_RATE

@@ -52,17 +52,16 @@ def compare_pairs(
     A round's new images are read, and then its pairs are compared. `judge_templates` saves a
     second reading where a later round may bring a template back as a probe.
     """
+    reader, comparer = partial(_read, model), partial(_compare, model, false_match_rate)
+    batch = VERIFY_BATCH if model else COMPARE_BATCH
     try:
         with closing(SpillFile()) as spill:
             for pairs in rounds:
                 spill.add_pairs(pairs, judge_templates and bool(model), bool(model))
-                readings = run(partial(_read, model), spill.unread(shift_of), 1)
+                readings = run(reader, spill.unread(shift_of), 1)
                 spill.keep(watch(readings, spill.count("unread"), "reading"))
-                batch = VERIFY_BATCH if model else COMPARE_BATCH
                 tasks = batches(spill.pairs(batch), batch)
-                results = chain.from_iterable(
-                    run(partial(_compare, model, false_match_rate), tasks, 1)
-                )
+                results = chain.from_iterable(run(comparer, tasks, 1))
                 yield from watch(results, spill.count("pairs"), "comparing")
                 spill.end_round(forget=endless and spill.size > limits.STREAM_TEMPLATE_BYTES)
     except sqlite3.OperationalError as error:

@@ -1,0 +1,110 @@
+"""Threads that hand their work to further Python interpreters, for the library's long lists.
+
+A user's program can be neither forked, since it may have threads, nor imported again, as
+`multiprocessing` would. So each worker is a plain new interpreter. It only saves time: until it is
+ready, and after any trouble with it, its thread does the work itself.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sized
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+from fplive import __version__
+from fplive.runtime.parallel import Item, Map, Result, each, own_workers, pooled, threads
+
+IMAGES_PER_WORKER = 64  # at least, to repay its start
+# It loads the detector before its greeting, so that no batch waits for that.
+PROGRAM = "from fplive import Detector; from fplive.runtime.interpreters import serve; serve()"
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+
+
+@contextmanager
+def interpreters_for(images: Iterable[object], jobs: int | None) -> Iterator[Map]:
+    """A map for work on these images. A short list or a stream gets threads alone."""
+    if not isinstance(images, Sized):
+        yield threads(jobs, stream=True)
+        return
+    count = min(own_workers(jobs), len(images) // IMAGES_PER_WORKER)
+    # Where Python is embedded or frozen, its executable is the user's own program.
+    is_python = Path(sys.executable or "").name.lower().startswith("python")
+    if count < 2 or not is_python or getattr(sys, "frozen", False):
+        yield threads(jobs)
+        return
+    with ExitStack() as started:
+        others = [started.enter_context(closing(_Interpreter())) for _ in range(count - 1)]
+        yield pooled([each, *(other.run for other in others)])
+
+
+def map_over(
+    images: Iterable[object],
+    work: Callable[[Item], Result],
+    tasks: Iterable[Item],
+    jobs: int | None,
+    batch: int = 1,
+) -> Iterator[Result]:
+    """One map, with a task for each image. The workers end when the results do, or are dropped."""
+    with interpreters_for(images, jobs) as run:
+        yield from run(work, tasks, batch)
+
+
+class _Interpreter:
+    def __init__(self) -> None:
+        self._ready = False
+        self._sent: dict[int, object] = {}  # each work goes once, since it may hold a model
+        self._process: Any = None
+        self._greeting = threading.Thread(target=self._await_greeting)
+        with suppress(OSError):
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", PROGRAM],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            )
+        self._greeting.start()
+
+    def _await_greeting(self) -> None:
+        """The package may have been upgraded since this program loaded it."""
+        with suppress(Exception):
+            self._ready = self._process.stdout.readline().decode() == f"{__version__}\n"
+
+    def run(self, work: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+        if self._ready:
+            try:
+                new = {} if id(work) in self._sent else {id(work): work}
+                _send((new, id(work), items), self._process.stdin)
+                self._sent |= new
+                return list(pickle.load(self._process.stdout))
+            except Exception:  # it has died, perhaps of a plug-in that only this program knows
+                self._ready = False
+        return each(work, items)
+
+    def close(self) -> None:
+        if self._process:
+            with suppress(OSError), self._process:
+                self._process.kill()
+                self._greeting.join()
+
+
+def serve() -> None:
+    """A worker's whole life. It ends with an error once its pipes close."""
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what a plug-in prints is no answer
+    answers.write(f"{__version__}\n".encode())
+    answers.flush()
+    works: dict[int, Any] = {}
+    while True:
+        new, key, items = pickle.load(sys.stdin.buffer)
+        works |= new
+        _send(each(works[key], items), answers)
+
+
+def _send(message: object, pipe: IO[bytes]) -> None:
+    pipe.write(pickle.dumps(message))
+    pipe.flush()

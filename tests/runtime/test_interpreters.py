@@ -1,0 +1,102 @@
+"""The library's long lists get help from further interpreters."""
+
+import os
+import pickle
+import subprocess
+import sys
+import time
+
+import joblib
+import psutil
+import pytest
+
+import fplive
+from fplive.analysis.changes import DAMAGING, HARMLESS, MILD
+from fplive.runtime import interpreters
+from fplive.runtime.interpreters import interpreters_for
+
+LONG = range(2 * interpreters.IMAGES_PER_WORKER)
+
+
+def pid(_):
+    print("what a plug-in might say", flush=True)
+    time.sleep(0.002)
+    return os.getpid()
+
+
+def helper_of(run):
+    """Waits until it takes work."""
+    for _ in range(3000):
+        if others := set(run(pid, range(8), 1)) - {os.getpid()}:
+            return psutil.Process(others.pop())
+    raise AssertionError("no interpreter joined")
+
+
+def started(images, jobs):
+    before = set(psutil.Process().children())
+    with interpreters_for(images, jobs):
+        return len(set(psutil.Process().children()) - before)
+
+
+def test_only_a_long_list_starts_them_and_only_from_a_real_python(monkeypatch):
+    assert [started(LONG, jobs) for jobs in (1, 2, 8)] == [0, 1, 1]
+    assert started(range(1000), 3) == 2
+    assert started(LONG[1:], 2) == started(iter(LONG), 2) == 0
+    with joblib.parallel_config(backend="threading"):
+        assert started(LONG, 2) == 0
+    monkeypatch.setattr(sys, "executable", "/bin/sh")
+    assert started(LONG, 2) == 0
+
+
+def test_a_helper_scores_as_we_do_and_ends_with_the_call(models, test_set):
+    paths, model = [*sorted(test_set.rglob("*.png")), "gone.png"], fplive.Detector(1, models).model
+    with interpreters_for(LONG, 2) as run:
+        helper = helper_of(run)
+        assert list(run(model.score, paths, 1)) == list(map(model.score, paths))
+        assert helper_of(run) == helper
+    assert not helper.is_running()
+
+
+@pytest.mark.parametrize("trouble", ["killed", "unsendable", "raises"])
+def test_trouble_with_a_helper_changes_no_answer(trouble):
+    with interpreters_for(LONG, 2) as run:
+        helper = helper_of(run)
+        if trouble == "raises":
+            with pytest.raises(ValueError, match="invalid literal"):
+                list(run(int, "x" * 50, 1))
+        elif trouble == "killed":
+            helper.kill()
+        work = (lambda number: abs(number)) if trouble == "unsendable" else abs
+        assert list(run(work, range(0, -200, -1), 3)) == list(range(200))
+
+
+def test_an_interpreter_that_cannot_start_or_is_another_release_gets_no_work(monkeypatch):
+    monkeypatch.setattr(interpreters, "__version__", "0.0")
+    for program in (sys.executable, "/nowhere/python"):
+        monkeypatch.setattr(sys, "executable", program)
+        with interpreters_for(LONG, 2) as run:
+            assert set(run(pid, range(600), 1)) == {os.getpid()}
+
+
+def test_a_script_needs_no_main_guard_and_may_walk_away(tmp_path, models, live):
+    (tmp_path / "numpy.py").write_text("open('shadowed', 'w')")
+    (tmp_path / "code").mkdir()
+    (tmp_path / "code" / "script.py").write_text(f"""
+import fplive, psutil
+detector, paths = fplive.Detector(1, {str(models)!r}), [{str(live)!r}] * 200
+print(set(detector.score_many(paths, jobs=2)) == {{detector.score(paths[0])}})
+print(len(psutil.Process().children()))
+left = detector.score_many(paths, jobs=2)
+print(bool(next(left)), *(each.pid for each in psutil.Process().children()))
+""")
+    command = [sys.executable, "-W", "error", "code/script.py"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+    *said, helper = run.stdout.split()
+    assert (run.returncode, said, run.stderr) == (0, ["True", "0", "True"], "")
+    assert not psutil.pid_exists(int(helper))
+    assert not (tmp_path / "shadowed").exists()
+
+
+def test_the_audits_changes_can_go_to_a_worker():
+    changes = HARMLESS | MILD | DAMAGING
+    assert pickle.loads(pickle.dumps(changes)).keys() == changes.keys()

@@ -14,7 +14,7 @@ from fplive.detector.scorers.base import AttackScorer
 from fplive.detector.stages import Describe, Print
 from fplive.errors import CannotJudgeError
 from fplive.ridges.region import Region
-from fplive.runtime.parallel import ordered_map
+from fplive.runtime.parallel import ordered_map, progress
 
 TILES = 120  # about this many
 TILE_STEP = 16  # pixels; a tile holds whole cells, and whole blocks of HIG's usual size
@@ -69,7 +69,8 @@ def _local_scores(
     tiles = (rows * mask.shape[1] + columns)[mask]
     names, places, sizes = np.unique(tiles, return_inverse=True, return_counts=True)
     measure = partial(_margin_within, scorer, pipeline, given, shift)
-    without = list(ordered_map(measure, (tiles != name for name in names), jobs))
+    margins_without = ordered_map(measure, (tiles != name for name in names), jobs)
+    without = list(progress(margins_without, len(names), "mapping"))
     margin = scorer.evidence_in(shifted(given.features, shift))
     drops = margin - np.nan_to_num(without, nan=margin)
     # Any gap adds a little noise, and a sliver at the rim says less than its size would suggest.

@@ -32,6 +32,7 @@ from fplive.io.datasets import Item, read_dataset
 from fplive.io.lists import ImageList
 from fplive.reports.findings import audit_findings
 from fplive.reports.text import evaluation_lines
+from fplive.runtime.parallel import threads
 from fplive.runtime.sampling import evenly_spaced
 from fplive.training.synthetic import synthetic_print
 
@@ -172,7 +173,7 @@ def test_the_audit_finds_a_planted_shortcut_and_no_other(tmp_path, planted):
         return Result(90.0 if image.shape[0] > image.shape[1] else 10.0)
 
     known = [(item, Result(90.0)) for item in read_dataset(tmp_path).items]
-    found = audit(known, ModelJudge(upright_only, None), TURNS, 200, None)
+    found = audit(known, ModelJudge(upright_only, threads(2)), TURNS, 200, threads(2))
     assert {name for name, error in found.shortcuts.items() if error < 20} == {planted}
     assert [effect.decisions_changed for effect in found.effects.values()] == [0, 100, 0]
     assert "Whoever holds a fake chooses its angle" in audit_findings(found)[2]

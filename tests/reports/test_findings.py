@@ -31,6 +31,7 @@ from fplive.reports.findings import audit_findings, full_verdict, overview_cauti
 from fplive.reports.leaderboard import RANKING_TABLES, ranking_tables
 from fplive.reports.page import evaluation_page, overview_page, ranking_page
 from fplive.reports.plots import score_histograms
+from fplive.runtime.parallel import threads
 
 
 def scored(**scores):
@@ -75,7 +76,7 @@ def passing_findings(change, before, after):
 
     changes = dict.fromkeys(TURNS, np.copy) | {change: lambda image: image + 1}
     known = [(item, scorer(item, item.image)) for item in items]
-    found = audit(known, ModelJudge(scorer, 1), changes, 200, 1)
+    found = audit(known, ModelJudge(scorer, threads(1)), changes, 200, threads(1))
     return [f for f in audit_findings(found) if "fakes pass" in f]
 
 

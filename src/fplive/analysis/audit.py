@@ -23,6 +23,8 @@ from fplive.analysis.judges import Judge, ModelJudge, Scene, result_of
 from fplive.arrays import Floats, Grey, Mask
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.bsif import Bsif
+from fplive.detector.features import Features
+from fplive.detector.model import Model
 from fplive.detector.parameters import MIN_PER_CLASS
 from fplive.detector.result import Result
 from fplive.detector.scorers.svm import fit_svms
@@ -32,7 +34,7 @@ from fplive.io.images import load_grey
 from fplive.metrics.rates import percent
 from fplive.ridges.mask import finger_mask
 from fplive.ridges.region import Region
-from fplive.runtime.parallel import ordered_map, progress
+from fplive.runtime.parallel import Map, progress
 from fplive.runtime.sampling import evenly_spaced
 from fplive.training.folds import make_folds
 from fplive.training.trainer import Trained
@@ -87,12 +89,10 @@ def audit(
     judge: Judge,
     changes: Mapping[str, Change],
     most: int,
-    jobs: int | None,
+    run: Map,
 ) -> Audit:
     """`known` are readable prints with the judge's results. It changes `most` of each class."""
-    shortcuts = _shortcuts(
-        [item for item, _ in _sample(known, max(most, SHORTCUT_PER_CLASS))], jobs
-    )
+    shortcuts = _shortcuts([item for item, _ in _sample(known, max(most, SHORTCUT_PER_CLASS))], run)
     known = _sample(known, most)
     items = [item for item, _ in known]
     live = np.array([item.live for item in items], bool)
@@ -112,13 +112,20 @@ def audit(
     return Audit(len(items), shortcuts, *rates, effects)
 
 
-def training_audit(trained: Trained, jobs: int | None) -> Audit:
+def training_audit(trained: Trained, run: Map) -> Audit:
     """Turns some training prints, each before the model that had not seen it."""
     models = trained.models_by_item()
-    shifts = {sample.item: sample.shift for sample in trained.judged.usable}
-    judge = ModelJudge(lambda item, image: models[item].score(image, shifts[item]), jobs)
+    own = {each.item: (models[each.item], each.shift) for each in trained.judged.usable}
+    judge = ModelJudge(partial(_by_own_model, own), run)
     known = [(item, result) for item, result in trained.out_of_fold() if item in models]
-    return audit(known, judge, TURNS, 2 * FEW_PER_CLASS, jobs)
+    return audit(known, judge, TURNS, 2 * FEW_PER_CLASS, run)
+
+
+def _by_own_model(
+    own: Mapping[Item, tuple[Model, Features | None]], item: Item, image: Grey
+) -> Result:
+    model, shift = own[item]
+    return model.score(image, shift)
 
 
 def full_audit(
@@ -127,11 +134,11 @@ def full_audit(
     foreign: Sequence[Item],
     integrated: bool,
     most: int,
-    jobs: int | None,
+    run: Map,
 ) -> Audit:
     """Also tries damaged prints, images with no finger, half fakes and `foreign` sensors' fakes."""
     sample, items = _sample(known, most), [item for item, _ in known]
-    found = audit(known, judge, HARMLESS | MILD | DAMAGING, most, jobs)
+    found = audit(known, judge, HARMLESS | MILD | DAMAGING, most, run)
     sensor = [load_grey(item.image) for item in evenly_spaced(items, SENSOR_EXAMPLES)]
     others = list(readable(foreign, MOST_PER_CLASS))
 
@@ -176,8 +183,8 @@ def _instead(image: Grey, _: Grey) -> Grey:
     return image
 
 
-def _shortcuts(items: Sequence[Item], jobs: int | None) -> dict[str, float]:
-    work = ordered_map(partial(_clues, Bsif(Banks(), bits=10)), items, jobs)
+def _shortcuts(items: Sequence[Item], run: Map) -> dict[str, float]:
+    work = run(partial(_clues, Bsif(Banks(), bits=10)), items, 1)
     clues = list(progress(work, len(items), "shortcuts"))
     return {
         name: _shortcut_error(items, [each.get(name) for each in clues])

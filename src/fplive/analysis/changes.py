@@ -65,33 +65,50 @@ def noisy(image: Grey) -> Grey:
     return to_grey(image + np.random.default_rng(int(image.sum())).normal(0, 4, image.shape))
 
 
+def turned(quarters: int, image: Grey) -> Grey:
+    return np.rot90(image, quarters).copy()
+
+
+def dimmed(image: Grey) -> Grey:
+    return to_grey(image * 0.8)
+
+
+def cropped(image: Grey) -> Grey:
+    return image[tuple(slice(n // 4, n - n // 4) for n in image.shape)].copy()
+
+
+def sharpened(image: Grey) -> Grey:
+    return to_grey(1.5 * image - 0.5 * blurred(image, 1))
+
+
+# No lambdas, since these go to worker processes.
 TURNS: dict[str, Change] = {
-    "half turn": lambda image: np.rot90(image, 2).copy(),
-    "quarter turn": lambda image: np.rot90(image).copy(),
-    "30 degree turn": lambda image: warped(image, 30, method=cv2.INTER_LANCZOS4),
+    "half turn": partial(turned, 2),
+    "quarter turn": partial(turned, 1),
+    "30 degree turn": partial(warped, degrees=30, method=cv2.INTER_LANCZOS4),
 }
 HARMLESS: dict[str, Change] = {
     "clean glass": clean_glass,
     **TURNS,
-    "dimmer by 20%": lambda image: to_grey(image * 0.8),
+    "dimmer by 20%": dimmed,
 }
 DAMAGING: dict[str, Change] = {
-    "inverted": lambda image: 255 - image,
-    "blurred": lambda image: blurred(image, 1.5),
-    "compressed": lambda image: compressed(image, 25),
-    "scaled down": lambda image: warped(image, scale=0.7),
-    "scaled up": lambda image: warped(image, scale=1.4),
+    "inverted": np.invert,
+    "blurred": partial(blurred, sigma=1.5),
+    "compressed": partial(compressed, quality=25),
+    "scaled down": partial(warped, scale=0.7),
+    "scaled up": partial(warped, scale=1.4),
 }
 # The guard lets most of these through, so they show what the SVM does alone.
 MILD: dict[str, Change] = {
-    "slightly shrunk": lambda image: warped(image, scale=0.8, method=cv2.INTER_LANCZOS4),
-    "cropped": lambda image: image[tuple(slice(n // 4, n - n // 4) for n in image.shape)].copy(),
+    "slightly shrunk": partial(warped, scale=0.8, method=cv2.INTER_LANCZOS4),
+    "cropped": cropped,
     "small contact": small_contact,
     "cut to 160 px": partial(small_sensor, 160),
     "cut to 128 px": partial(small_sensor, 128),
-    "gamma 0.5": lambda image: toned(image, 0.5),
-    "JPEG 90": lambda image: compressed(image, 90),
-    "sharpened": lambda image: to_grey(1.5 * image - 0.5 * blurred(image, 1)),
+    "gamma 0.5": partial(toned, gamma=0.5),
+    "JPEG 90": partial(compressed, quality=90),
+    "sharpened": sharpened,
     "noisy": noisy,
 }
 

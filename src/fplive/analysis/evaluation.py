@@ -23,7 +23,8 @@ from fplive.io.files import name_of
 from fplive.io.images import load_grey, pixel_digest
 from fplive.io.matrices import Matrix
 from fplive.metrics.bootstrap import Estimate
-from fplive.runtime.parallel import ordered_map, progress
+from fplive.runtime.interpreters import interpreters_for
+from fplive.runtime.parallel import Map, progress
 from fplive.verification.detector import Detector
 from fplive.verification.enrolment import Enrolment
 
@@ -128,28 +129,29 @@ def evaluate(
             )
         dataset, fingers, notes = _enrolled_part(bundle, dataset)
     pairs = build_pairs(dataset, seed) if integrated else []
-    if isinstance(detector, Detector):
-        judge: Judge = BundleJudge(detector, fingers, jobs)
-    else:
-        judge = detector if isinstance(detector, Judge) else FunctionJudge(detector, jobs)
+    with interpreters_for(dataset.items, jobs) as run:
+        if isinstance(detector, Detector):
+            judge: Judge = BundleJudge(detector, fingers, run, jobs)
+        else:
+            judge = detector if isinstance(detector, Judge) else FunctionJudge(detector, jobs)
 
-    scored, digests = _run(judge, dataset.items, jobs)
-    readable = {item for item, _ in digests}
-    known = [(item, result) for item, result in scored.pairs if item in readable]
-    first = judge.runs[0] if judge.runs else None
-    # An entry that fails on the prints as they are would only fail, or hang, many times more.
-    works = first is not None and not (first.problem and np.isnan(scored.scores).all())
-    notes += duplicate_notes(digests)
-    notes += overlap_notes(bundle.card.seen, digests) if bundle else _entry_notes(scored, works)
-    verified = _verified(judge, pairs, readable if works else set()) if pairs else None
-    embeddings = None
-    if representation or training:
-        examples = _embedded(_run(judge, training.items, jobs)[0]) if training else None
-        embeddings = measure_embeddings(_embedded(scored), examples, seed)
-    audited = None
-    if (audit or fakes) and works:
-        most = FEW_PER_CLASS if audit == "quick" else MOST_PER_CLASS
-        audited = full_audit(known, judge, fakes, integrated, most, jobs)
+        scored, digests = _run(judge, dataset.items, run)
+        readable = {item for item, _ in digests}
+        known = [(item, result) for item, result in scored.pairs if item in readable]
+        first = judge.runs[0] if judge.runs else None
+        # An entry that fails on the prints as they are would only fail, or hang, many times more.
+        works = first is not None and not (first.problem and np.isnan(scored.scores).all())
+        notes += duplicate_notes(digests)
+        notes += overlap_notes(bundle.card.seen, digests) if bundle else _entry_notes(scored, works)
+        verified = _verified(judge, pairs, readable if works else set()) if pairs else None
+        embeddings = None
+        if representation or training:
+            examples = _embedded(_run(judge, training.items, run)[0]) if training else None
+            embeddings = measure_embeddings(_embedded(scored), examples, seed)
+        audited = None
+        if (audit or fakes) and works:
+            most = FEW_PER_CLASS if audit == "quick" else MOST_PER_CLASS
+            audited = full_audit(known, judge, fakes, integrated, most, run)
     return Evaluation(
         subject=judge.name,
         data=name_of(dataset.source),
@@ -202,9 +204,9 @@ def _enrolled_part(
     return replace(dataset, items=items), fingers, notes
 
 
-def _run(judge: Judge, items: Sequence[Item], jobs: int | None) -> tuple[Scored, Digests]:
+def _run(judge: Judge, items: Sequence[Item], run: Map) -> tuple[Scored, Digests]:
     """The results, and the digests of the readable images, which alone the judge sees."""
-    reading = progress(ordered_map(_digest, items, jobs), len(items), "reading")
+    reading = progress(run(_digest, items, 1), len(items), "reading")
     read = list(zip(items, reading, strict=True))
     digests = [(item, found) for item, found in read if isinstance(found, str)]
     scenes = [Scene(item) for item, _ in digests]

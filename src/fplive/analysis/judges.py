@@ -17,7 +17,7 @@ from fplive.io.datasets import Item
 from fplive.io.degrees import is_degree
 from fplive.io.images import Source, load_grey
 from fplive.limits import FAILURE
-from fplive.runtime.parallel import ordered_map, progress
+from fplive.runtime.parallel import Map, ordered_map, progress
 from fplive.verification.detector import Detector
 
 NO_SCORE = "the entry gave no score"
@@ -74,13 +74,12 @@ class Judge(ABC):
 class ModelJudge(Judge):
     """Our own models, of which the print's finger or fold may choose one."""
 
-    def __init__(self, score: Callable[[Item, Grey], Result], jobs: int | None) -> None:
+    def __init__(self, score: Callable[[Item, Grey], Result], run: Map) -> None:
         super().__init__("")
-        self._score, self._jobs = score, jobs
+        self._timed, self._run = partial(_timed, score), run
 
     def liveness(self, scenes: Sequence[Scene], kind: str) -> list[Result]:
-        work = ordered_map(partial(_timed, self._score), scenes, self._jobs)
-        timed = list(progress(work, len(scenes), kind))
+        timed = list(progress(self._run(self._timed, scenes, 1), len(scenes), kind))
         self.runs.append(Run(kind, len(scenes), sum(seconds for _, seconds in timed)))
         return [result for result, _ in timed]
 
@@ -89,11 +88,11 @@ class BundleJudge(ModelJudge):
     """`fingers` are the dataset's, with their names in the detector's enrolment."""
 
     def __init__(
-        self, detector: Detector, fingers: Mapping[str, str] | None, jobs: int | None
+        self, detector: Detector, fingers: Mapping[str, str] | None, run: Map, jobs: int | None
     ) -> None:
-        super().__init__(partial(_score, detector, fingers), jobs)
+        super().__init__(partial(_score, detector, fingers), run)
         self.name = f"{detector.card}; recipe {detector.card.recipe}"
-        self._detector = detector
+        self._detector, self._jobs = detector, jobs
 
     def integrated(self, claims: Sequence[Claim], kind: str) -> list[float | None]:
         templates, probes = ([claim[side].source() for claim in claims] for side in (0, 1))

@@ -174,12 +174,13 @@ def _trained(job: Job, data: Dataset, number: int, sensor: str, options: Namespa
         say(*duplicate_notes(samples.digests))
     held_out = Scored.of(trained.out_of_fold())
     lines = training_lines(trained, held_out, held_out.estimates())
+    on_workers = job.workers or threads(options.jobs)
     if not held_out.live.all():
-        lines += audit_lines(training_audit(trained, options.jobs))
+        here = threads(options.jobs) if options.scheduler else on_workers  # paths may be relative
+        lines += audit_lines(training_audit(trained, here))
     elif (
         fakes := [item for item in apart or data.items if not item.live]
     ) and not job.user_specific:
-        on_workers = job.workers or threads(options.jobs)
         paths = [from_anywhere(item.path) for item in fakes]
         results = progress(on_workers(trained.model.score, paths, 1), len(fakes), "checking")
         lines.append(fake_check_line(Scored.of(zip(fakes, results, strict=True))))

@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from helpers import COMMAND, liveness, posix_only, without_progress, write_list
+from helpers import COMMAND, liveness, posix_only, rows_of, without_progress, write_list
 
+from fplive import Gallery
 from fplive.io.datasets import read_dataset
 from fplive.runtime import parallel, processes
 from fplive.runtime.processes import workers_for
@@ -89,6 +90,17 @@ def test_processes_write_what_one_thread_does(tmp_path, models, training_set, fo
         command = [sys.executable, "-c", script, *map(str, arguments), "--jobs", "2"]
         run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
         assert outcome(run) == expected
+
+
+def test_processes_identify_as_one_thread_does(tmp_path, models, test_set, live):
+    write_list(tmp_path / "p.txt", islice(cycle([*test_set.rglob("*.png"), "gone.png"]), 70))
+    with Gallery(tmp_path / "staff.gallery") as gallery:
+        gallery.add("anna", live)
+    for jobs in (1, 2):
+        words = "identify", 1, "staff.gallery", "p.txt", f"{jobs}.csv", "--jobs", jobs
+        liveness(*words, "--models", models, cwd=tmp_path, fresh=True)
+    assert (tmp_path / "1.csv").read_bytes() == (tmp_path / "2.csv").read_bytes()
+    assert {row["finger"] for row in rows_of(tmp_path / "2.csv")} == {"anna", ""}
 
 
 def test_processes_describe_as_one_thread_does(tmp_path, training_set):

@@ -1,6 +1,7 @@
 """`liveness identify`."""
 
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
 from fplive.cli.datasets import open_list
@@ -9,9 +10,13 @@ from fplive.cli.options import Parser, output_of, say, whole_number
 from fplive.io.output_types import IDENTITIES, IDENTITY_COLUMNS
 from fplive.io.outputs import check_outputs, replacing
 from fplive.reports.sheet import CsvWriter
-from fplive.runtime.parallel import ordered_map, progress
+from fplive.runtime.parallel import progress
+from fplive.runtime.processes import workers_for
 from fplive.verification.detector import Detector
 from fplive.verification.gallery import Gallery
+
+# Each process has its own index of the gallery, 2 kB a print, while threads share one.
+MOST_PRINTS_FOR_PROCESSES = 20_000
 
 
 def configure(parser: Parser) -> None:
@@ -31,13 +36,16 @@ def run(options: Namespace) -> None:
     total = images.check_against(options.output, inputs=[options.gallery, *detector.files])
     check_outputs(options.output)
     failures, named = Failures(images), 0
-    with Gallery(options.gallery, create=False) as gallery, replacing(options.output) as [file]:
+    with Gallery(options.gallery, create=False) as gallery:
+        small = sum(gallery.fingers().values()) <= MOST_PRINTS_FOR_PROCESSES
+    with (
+        workers_for(total if small else 0, options.jobs) as workers,
+        Gallery(options.gallery, create=False) as gallery,
+        replacing(options.output) as [file],
+    ):
         sheet = CsvWriter(file, IDENTITY_COLUMNS.split(","))
-        results = ordered_map(
-            lambda entry: (entry, detector.identify(gallery, entry.path, options.stranger_rate)),
-            images,
-            options.jobs,
-        )
+        work = partial(detector.identify, gallery, stranger_rate=options.stranger_rate)
+        results = zip(images, workers(work, (entry.path for entry in images), 1), strict=True)
         for entry, found in progress(results, total, "identifying"):
             cells = found.name, found.score, found.liveness.degree, found.reason
             sheet.add_row(entry.line, entry.written, *cells, found.quality, found.advice)

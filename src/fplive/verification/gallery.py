@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from fplive.detector.store import BundleName
 from fplive.errors import RefusedPrintError, SetupError
@@ -62,6 +63,10 @@ class Gallery:
         self._signatures: dict[tuple[int, int], bytes] = {}  # by print and pattern
         self._places: list[tuple[int, int]] = []
         self._index = Index([])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process opens the file for itself."""
+        return partial(Gallery, create=False), (self._file.path.absolute(),)
 
     def __enter__(self) -> Self:
         return self

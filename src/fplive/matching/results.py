@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from fplive.arrays import Grey
 from fplive.errors import CannotJudgeError, Cause, SetupError
@@ -146,39 +146,45 @@ def match(
     True
     """
     require_rate(false_match_rate)
-    [found] = match_templates([(make_template(template), make_template(probe))], false_match_rate)
-    return found
+    [best] = best_fingers([(make_template(template), make_template(probe))])
+    return best.match(false_match_rate)
 
 
-def match_templates(
-    pairs: Sequence[tuple[Template, Template]], false_match_rate: float, *, with_pairs: bool = True
-) -> list[Match]:
-    """The paired minutiae are bulky, and a long list has no use for them."""
+class BestFingers(NamedTuple):
+    """Two templates, and the fingers of theirs that match best."""
+
+    template: Template
+    probe: Template
+    comparison: Comparison | None = None  # None if either is no print
+    template_finger: int = 0
+    probe_finger: int = 0
+
+    def match(self, false_match_rate: float, *, with_pairs: bool = True) -> Match:
+        """The paired minutiae are bulky, and a long list has no use for them."""
+        ours, theirs, found, i, j = self
+        answer = partial(Match, quality=theirs.quality, advice=theirs.advice)
+        if found:
+            score = rescored(found.score, false_match_rate)
+            pairs = found.pairs if with_pairs else ()
+            return answer(score, pairs=pairs, template_finger=i, probe_finger=j)
+        if not ours:
+            return answer(None, ours.cause, f"template: {ours.reason}", failed_side="template")
+        return answer(None, theirs.cause, f"probe: {theirs.reason}", failed_side="probe")
+
+
+def best_fingers(pairs: Sequence[tuple[Template, Template]]) -> list[BestFingers]:
     fingers = [
-        ((number, i, j), (first, second))
+        (number, i, j, (first, second))
         for number, (ours, theirs) in enumerate(pairs)
         for i, first in enumerate(ours.patterns)
         for j, second in enumerate(theirs.patterns)
         if first and second
     ]
-    best: dict[int, tuple[Comparison, int, int]] = {}
+    best = [BestFingers(*pair) for pair in pairs]
     with one_blas_thread():
-        comparisons = compare_each(patterns for _, patterns in fingers)
-        for ((number, i, j), _), found in zip(fingers, comparisons, strict=True):
-            if number not in best or found.score > best[number][0].score:
-                best[number] = found, i, j
-
-    def answer(number: int, ours: Template, theirs: Template) -> Match:
-        of_probe = partial(Match, quality=theirs.quality, advice=theirs.advice)
-        if number in best:
-            found, i, j = best[number]
-            score, minutiae = (
-                rescored(found.score, false_match_rate),
-                found.pairs if with_pairs else (),
-            )
-            return of_probe(score, pairs=minutiae, template_finger=i, probe_finger=j)
-        if not ours:
-            return of_probe(None, ours.cause, f"template: {ours.reason}", failed_side="template")
-        return of_probe(None, theirs.cause, f"probe: {theirs.reason}", failed_side="probe")
-
-    return [answer(number, *pair) for number, pair in enumerate(pairs)]
+        comparisons = compare_each(patterns for *_, patterns in fingers)
+        for (number, i, j, _), found in zip(fingers, comparisons, strict=True):
+            earlier = best[number].comparison
+            if earlier is None or found.score > earlier.score:
+                best[number] = BestFingers(*pairs[number], found, i, j)
+    return best

@@ -15,7 +15,7 @@ from fplive.detector.model import Model
 from fplive.errors import SetupError
 from fplive.io.images import Source
 from fplive.io.lists import REMEMBERED
-from fplive.matching.results import Template, match_templates
+from fplive.matching.results import Template, best_fingers
 from fplive.runtime.parallel import Map, batches
 from fplive.verification.reading import Claims, Shift, read
 
@@ -99,7 +99,7 @@ def _compare(
             for template, probe, finger in tasks
         ]
     pairs = [(template.template, probe.template) for template, probe, _ in tasks]
-    return match_templates(pairs, rate, with_pairs=False)
+    return [each.match(rate, with_pairs=False) for each in best_fingers(pairs)]
 
 
 class SpillFile:

@@ -11,8 +11,8 @@ from fplive.errors import CannotJudgeError, Cause
 from fplive.io.images import Source, load_grey
 from fplive.limits import FALSE_MATCH_RATE
 from fplive.matching.area import MatchedArea
-from fplive.matching.comparison import compare
-from fplive.matching.results import Template, match
+from fplive.matching.false_matches import require_rate
+from fplive.matching.results import Template, best_fingers
 from fplive.ridges.region import Region
 from fplive.ridges.segmentation import segment
 from fplive.verification.matched_area import judge_area, without_derived
@@ -37,14 +37,13 @@ class ReadImage:
         model: Model,
         false_match_rate: float = FALSE_MATCH_RATE,
     ) -> Verification:
-        found = match(template, self.template, false_match_rate=false_match_rate)
-        liveness = self.liveness[finger]
+        [best] = best_fingers([(template, self.template)])
+        found, liveness = best.match(require_rate(false_match_rate)), self.liveness[finger]
         if not (found and liveness):
             return Verification.of(liveness, found)
-        ours = template.patterns[found.template_finger or 0]
-        theirs = self.template.patterns[found.probe_finger or 0]
-        assert ours and theirs
-        points, spacing = compare(ours, theirs).matched_area()
+        ours = template.patterns[best.template_finger]
+        assert ours and best.comparison
+        points, spacing = best.comparison.matched_area()
         area = MatchedArea(points * model.pipeline.zoom, spacing * model.pipeline.zoom)
         verdict = judge_area(model, self.prints, area, ours.density, self.shifts.get(finger))
         return Verification.of(liveness, found, verdict)

@@ -60,6 +60,24 @@ def fake(test_set):
 
 
 @pytest.fixture(scope="session")
+def small_live(small_test_set):
+    return small_test_set / "Live" / "21_1.png"
+
+
+@pytest.fixture(scope="session")
+def small_fake(small_test_set):
+    return small_test_set / "Fake" / "21_1.png"
+
+
+@pytest.fixture(scope="session")
+def small_models(tmp_path_factory, small_set):
+    """As `models`, for tests that train the same again."""
+    folder = tmp_path_factory.mktemp("small-models")
+    liveness("train", small_set, *DRAWN, "--jobs", 2, "--models", folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
 def models(tmp_path_factory, training_set):
     """A throwaway bundle for dataset 1, which knows the synthetic prints."""
     folder = tmp_path_factory.mktemp("models")

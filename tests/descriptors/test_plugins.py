@@ -24,16 +24,18 @@ OTHER_FEATURES = "np.log2(1 +", "np.log(1 +"
 
 
 @pytest.fixture(scope="module")
-def bundle(tmp_path_factory, test_set):
+def bundle(tmp_path_factory, small_test_set):
     folder = tmp_path_factory.mktemp("plugin")
     options = "--dataset", 1, "--descriptor", SPEC, "--models", folder
-    liveness("train", test_set, *options, env=install(folder / "site"))
+    liveness("train", small_test_set, *options, env=install(folder / "site"))
     return folder / "dataset-1.fplive"
 
 
 @pytest.fixture
-def scoring(tmp_path, bundle, live, fake):
-    listing = write_list(tmp_path / "list.txt", [live, fake] * 32)  # enough for worker processes
+def scoring(tmp_path, bundle, small_live, small_fake):
+    listing = write_list(
+        tmp_path / "list.txt", [small_live, small_fake] * 32
+    )  # enough for worker processes
     return 1, listing, tmp_path / "out.txt", "--models", bundle.parent, "--jobs", 2
 
 

@@ -79,15 +79,17 @@ def test_as_trained_it_all_but_ignores_the_tone_curve(resnet):
     assert moved < moved_without_log / 3
 
 
-def test_a_bundle_scores_without_the_file_or_its_libraries(tmp_path, weights, test_set, live, fake):
+def test_a_bundle_scores_without_the_file_or_its_libraries(
+    tmp_path, weights, small_test_set, small_live, small_fake
+):
     own = shutil.copy(weights, tmp_path / "mine.safetensors")
     options = "--descriptor", "bsif:bits=6+resnet:varied=no:casts=no", "--filters", own
-    liveness("train", test_set, *DRAWN, *options, "--models", tmp_path)
+    liveness("train", small_test_set, *DRAWN, *options, "--models", tmp_path)
     os.remove(own)
     for name in ("safetensors", "huggingface_hub", "onnx"):
         (tmp_path / f"{name}.py").write_text("raise SystemExit(9)")
     paths = os.pathsep.join([str(tmp_path), *sys.path])
-    files = write_list(tmp_path / "list.txt", [live, fake]), tmp_path / "scores.txt"
+    files = write_list(tmp_path / "list.txt", [small_live, small_fake]), tmp_path / "scores.txt"
     liveness(1, *files, "--models", tmp_path, env=os.environ | {"PYTHONPATH": paths})
     assert [degree >= 50 for degree in degrees(files[1])] == [True, False]
     with zipfile.ZipFile(next(tmp_path.glob("*.fplive"))) as bundle:

@@ -37,16 +37,16 @@ def corruptions(data, count=CASES):
         yield bytes(broken)
 
 
-def test_broken_images_never_crash_or_misalign_a_batch(tmp_path, models, live):
+def test_broken_images_never_crash_or_misalign_a_batch(tmp_path, small_models, small_live):
     broken = [data for make in FILES.values() for data in corruptions(make())]
     entries = []
     for index, data in enumerate(broken):
         (tmp_path / str(index)).write_bytes(data)
-        entries += [index, live]
+        entries += [index, small_live]
     write_list(tmp_path / "list.txt", entries)
-    run = liveness(1, "list.txt", "out.txt", "--models", models, cwd=tmp_path)
+    run = liveness(1, "list.txt", "out.txt", "--models", small_models, cwd=tmp_path)
     found = degrees(tmp_path / "out.txt")
-    assert found[1::2] == [Detector(1, models).score(live).degree] * len(broken)
+    assert found[1::2] == [Detector(1, small_models).score(small_live).degree] * len(broken)
     assert -1000 in found
     assert len(re.findall(r"line \d+: \d+: ", run.stderr)) == found.count(-1000)
 

@@ -44,21 +44,25 @@ def test_scikit_learns_own_checks(estimator, check):
     getattr(estimator_checks, check)(type(estimator).__name__, estimator)
 
 
-def test_it_saves_the_bundle_that_train_would(tmp_path, training_set, models, live, fake):
-    paths = sorted(training_set.rglob("*.png"))
+def test_it_saves_the_bundle_that_train_would(
+    tmp_path, small_set, small_models, small_live, small_fake
+):
+    paths = sorted(small_set.rglob("*.png"))
     classifier = LivenessClassifier(target_ferrlive=0)
     assert classifier.fit(paths, [int(p.parent.name == "Live") for p in paths]) is classifier
-    classifier.save(tmp_path / "own.fplive", np.int64(1), "Drawn", Path(training_set.name))
-    assert (tmp_path / "own.fplive").read_bytes() == (models / "dataset-1.fplive").read_bytes()
+    classifier.save(tmp_path / "own.fplive", np.int64(1), "Drawn", Path(small_set.name))
+    assert (tmp_path / "own.fplive").read_bytes() == (
+        small_models / "dataset-1.fplive"
+    ).read_bytes()
 
     with pytest.raises(SetupError, match="cannot write"):
         classifier.save(tmp_path / "absent" / "own.fplive")
     with pytest.raises(TypeError):
         classifier.save(tmp_path / "own.fplive", dataset="2")
     with pytest.raises(TypeError, match="takes a Detector"):
-        evaluate(classifier, training_set)
+        evaluate(classifier, small_set)
 
-    probes = [live, load_grey(fake), "missing.png"]
+    probes = [small_live, load_grey(small_fake), "missing.png"]
     assert pickle.loads(pickle.dumps(classifier)).predict(probes).tolist() == [1, 0, 0]
     assert classifier.decision_function(probes)[2] == -51
     with pytest.raises(NotFittedError):

@@ -112,14 +112,14 @@ def test_a_fine_sensor_is_judged_at_the_reference_period(full_frames, live, fake
     assert [bool(model.score(fine(each))) for each in (live, fake)] == [True, False]
 
 
-def test_one_persons_fingers_give_a_model_that_still_stops_fakes(twenty_fingers):
+def test_one_persons_fingers_give_a_model_that_still_stops_fakes(twenty_fingers, small_fake):
     items = [replace(item, subject="me") for item in read_dataset(twenty_fingers).items]
     trained = Job(LIVE_ONLY).run(items)
     fingers = np.array([sample.item.finger for sample in trained.samples.usable])
     assert not any(set(fingers[held]) & set(fingers[~held]) for held in trained.folds.held_out)
     assert "the folds hold out fingers" in trained.notes[0]
     assert "number only 1" in trained.notes[4]
-    assert not trained.model.score(synthetic_print(21, 1, False, SMALL))
+    assert not trained.model.score(small_fake)
 
 
 def test_groups_that_are_people_do_not_hide_their_fingers():
@@ -128,9 +128,9 @@ def test_groups_that_are_people_do_not_hide_their_fingers():
     assert (len({i.group for i in items}), len({i.finger for i in items})) == (4, 20)
 
 
-def test_copies_of_one_print_are_not_enough(live):
+def test_copies_of_one_print_are_not_enough(small_live):
     with pytest.raises(SetupError, match="of 1 are usable and different"):
-        Job(LIVE_ONLY).run(labelled_items([live] * 20, True, range(20)))
+        Job(LIVE_ONLY).run(labelled_items([small_live] * 20, True, range(20)))
 
 
 @pytest.mark.parametrize(

@@ -28,11 +28,6 @@ def items(small_set):
 
 
 @pytest.fixture(scope="module")
-def live(small_test_set):
-    return small_test_set / "Live" / "21_1.png"
-
-
-@pytest.fixture(scope="module")
 def samples(items):
     blank = labelled_items([np.zeros((99, 99), np.uint8)], [True])
     return Sampler(RECIPE).read([*items, *blank])
@@ -43,10 +38,12 @@ def trained(samples):
     return train(samples)
 
 
-def test_arrays_give_the_model_that_their_files_give(items, trained, live):
+def test_arrays_give_the_model_that_their_files_give(items, trained, small_live):
     arrays = [load_grey(item.path) for item in items]
     again = labelled_items(arrays, [i.live for i in items], [i.finger for i in items])
-    assert train(Sampler(RECIPE).read(again)).model.score(live) == trained.model.score(live)
+    assert train(Sampler(RECIPE).read(again)).model.score(small_live) == trained.model.score(
+        small_live
+    )
 
 
 def test_an_image_with_no_finger_counts_against_the_estimate(trained):
@@ -126,9 +123,11 @@ def test_either_head_of_a_score_fusion_can_lower_the_margin(trained, samples, he
     assert 0.2 < (high - middle) / (high - low) < 0.8
 
 
-def test_a_recipe_gives_the_same_model_after_another_has_used_its_cache(items, live):
+def test_a_recipe_gives_the_same_model_after_another_has_used_its_cache(items, small_live):
     def result(spec, cache):
-        return train(Sampler(Recipe.parse(spec), cache=cache).read(items[::3])).model.score(live)
+        return train(Sampler(Recipe.parse(spec), cache=cache).read(items[::3])).model.score(
+            small_live
+        )
 
     cache = FeatureCache()
     result("lbp", cache)

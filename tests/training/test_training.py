@@ -14,10 +14,10 @@ from fplive.training.folds import make_folds
 from fplive.training.recipe import Recipe
 
 
-def test_the_same_data_and_seed_give_the_same_bytes(tmp_path, training_set, models):
-    run = liveness("train", training_set, *DRAWN, "--jobs", 1, cwd=tmp_path, fresh=True)
+def test_the_same_data_and_seed_give_the_same_bytes(tmp_path, small_set, small_models):
+    run = liveness("train", small_set, *DRAWN, "--jobs", 1, cwd=tmp_path, fresh=True)
     name = "dataset-1.fplive"
-    assert (tmp_path / "my-models" / name).read_bytes() == (models / name).read_bytes()
+    assert (tmp_path / "my-models" / name).read_bytes() == (small_models / name).read_bytes()
     assert (
         run.stdout.splitlines()[-1].strip() == "liveness 1 list.txt scores.txt --models my-models"
     )
@@ -50,13 +50,15 @@ def test_training_never_writes_into_the_package(test_set):
     )
 
 
-def test_bad_images_are_named_and_names_without_groups_are_flagged(tmp_path, small_test_set):
+def test_bad_images_are_named_and_names_without_groups_are_flagged(
+    tmp_path, small_test_set, small_live
+):
     for source, target in (("Live", "ALIVE"), ("Fake", "spoof")):
         (tmp_path / "data" / target).mkdir(parents=True)
         for index, path in enumerate(sorted((small_test_set / source).iterdir())):
             shutil.copy(path, tmp_path / "data" / target / f"scan{index}.png")
     (tmp_path / "data" / "ALIVE" / "broken.png").write_text("no image")
-    Image.open(small_test_set / "Live" / "21_1.png").save(tmp_path / "data" / "ALIVE" / "again.bmp")
+    Image.open(small_live).save(tmp_path / "data" / "ALIVE" / "again.bmp")
     run = liveness("train", "data", "--dataset", 4, cwd=tmp_path)
     assert "left out ALIVE/broken.png: unreadable image" in run.stderr
     assert "ALIVE/again.bmp = ALIVE/scan0.png" in run.stderr
@@ -72,7 +74,7 @@ def test_too_few_of_a_class_is_an_error(tmp_path, test_set, fakes):
     assert f"but 8 live and {fakes} fake" in refusal("train", "data", "--dataset", 1, cwd=tmp_path)
 
 
-def test_learnt_filters_travel_inside_the_bundle(tmp_path, small_test_set):
+def test_learnt_filters_travel_inside_the_bundle(tmp_path, small_test_set, small_live):
     learn = "filters", "learn", small_test_set, "banks", "--prints", "--window", 7, "--bits", 6
     liveness(*learn, cwd=tmp_path)
     assert "add --force" in refusal(*learn, cwd=tmp_path)
@@ -83,8 +85,7 @@ def test_learnt_filters_travel_inside_the_bundle(tmp_path, small_test_set):
     assert "has neither bsif_5x5_12bit.npy" in refusal(*arguments, "bsif", cwd=tmp_path)
     liveness(*arguments, "bsif:window=7:bits=6", cwd=tmp_path)
     shutil.rmtree(tmp_path / "banks")
-    live = small_test_set / "Live" / "21_1.png"
-    assert float(score(tmp_path, [live], "--models", "my-models")[0]["margin"]) > 0
+    assert float(score(tmp_path, [small_live], "--models", "my-models")[0]["margin"]) > 0
 
 
 def test_a_target_moves_the_decision_point(tmp_path, small_set):

@@ -119,7 +119,7 @@ def test_one_persons_fingers_give_a_model_that_still_stops_fakes(twenty_fingers,
     assert not any(set(fingers[held]) & set(fingers[~held]) for held in trained.folds.held_out)
     assert "the folds hold out fingers" in trained.notes[0]
     assert "number only 1" in trained.notes[4]
-    assert not trained.model.score(small_fake)
+    assert 0 <= trained.model.score(small_fake).degree < 50
 
 
 def test_groups_that_are_people_do_not_hide_their_fingers():

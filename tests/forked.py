@@ -9,9 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-# Not OpenCV, which reads the command's settings as it loads.
 LIBRARIES = [
-    *("chardet", "filelock", "jinja2", "PIL.Image", "psutil", "pytest", "sqlite3", "statistics"),
+    *("chardet", "cv2", "filelock", "jinja2", "PIL.Image", "psutil", "pytest", "sqlite3"),
     *("matplotlib.backends.backend_agg", "matplotlib.figure"),
     *("sklearn.decomposition", "sklearn.neighbors", "sklearn.pipeline", "sklearn.svm"),
 ]

@@ -4,6 +4,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as the command does; the tests fill 
 
 import cv2
 import pytest
+from filelock import FileLock
 from helpers import DRAWN, SMALL, liveness
 
 from fplive.training.synthetic import write_dataset
@@ -80,6 +81,10 @@ def small_models(tmp_path_factory, small_set):
 @pytest.fixture(scope="session")
 def models(tmp_path_factory, training_set):
     """A throwaway bundle for dataset 1, which knows the synthetic prints."""
-    folder = tmp_path_factory.mktemp("models")
-    liveness("train", training_set, *DRAWN, "--models", folder)
+    own = tmp_path_factory.getbasetemp()
+    common = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own  # to all the workers
+    folder = common / "throwaway-models"
+    with FileLock(common / "models.lock"):
+        if not any(folder.glob("*.fplive")):
+            liveness("train", training_set, *DRAWN, "--models", folder)
     return folder

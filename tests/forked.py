@@ -1,4 +1,4 @@
-"""Runs a script in a fork of a process that has the slow libraries loaded, and none of ours."""
+"""Runs a script in a fork of a process that has its slowest imports done."""
 
 import gc
 import multiprocessing
@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 LIBRARIES = [
+    *("fplive.cli.main", "fplive.cli.score"),
     *("chardet", "cv2", "filelock", "jinja2", "PIL.Image", "psutil", "pytest", "sqlite3"),
     *("matplotlib.backends.backend_agg", "matplotlib.figure"),
     *("sklearn.decomposition", "sklearn.neighbors", "sklearn.pipeline", "sklearn.svm"),

@@ -213,7 +213,7 @@ def test_opencv_keeps_its_own_complaints_off_standard_error(here):
     start = data.index(b"\xff\x52")
     (here / "bad.jp2").write_bytes(data[: start + 4] + b"\xff" * 8 + data[start + 12 :])
     write_list(here / "p.txt", ["bad.jp2"])
-    assert len(liveness("match", "p.txt", "p.txt", "out.txt").stderr.splitlines()) == 2
+    assert len(liveness("match", "p.txt", "p.txt", "out.txt", fresh=True).stderr.splitlines()) == 2
     assert "differ in length" in refusal("match", "t.txt", "p.txt", "out.txt")
 
 

@@ -10,6 +10,7 @@ from helpers import COMMAND, degrees, liveness, refusal, rows_of, score, write_l
 from PIL import Image
 
 import fplive
+from fplive.cli.commands import COMMANDS
 from fplive.detector.result import Result
 from fplive.detector.scorers.thresholds import Calibration
 
@@ -146,3 +147,8 @@ def test_the_degree_rises_with_the_margin_and_crosses_50_at_the_threshold():
         [0, 10, 50, 50, 90, 100]
     )
     assert [Result(calibration.score(margin)).degree for margin in margins[2:4]] == [49, 50]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_command_starts_with_nothing_loaded(name):
+    assert f"liveness {name}" in liveness(name, "--help", fresh=True).stdout

@@ -18,8 +18,8 @@ SMALL_CONTACT = (0.24, 0.29)  # an ellipse's half axes, of the frame's shorter s
 def glass_mask(mask: Mask) -> Array:
     """True well clear of a finger's mask."""
     finger = mask.astype(np.uint8)
-    if finger.any():
-        cv2.fillConvexPoly(finger, cv2.convexHull(np.asarray(cv2.findNonZero(finger))), (1,))
+    if outlines := cv2.findContours(finger, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        cv2.fillConvexPoly(finger, cv2.convexHull(np.concatenate(outlines)), (1,))
     return cv2.distanceTransform(1 - finger, cv2.DIST_L2, cv2.DIST_MASK_5) > GLASS_MARGIN
 
 

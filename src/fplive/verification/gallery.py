@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,6 +20,8 @@ from fplive.matching.shortlist import SIGNATURE_VERSION, Index, signature
 from fplive.runtime.blas import one_blas_thread
 from fplive.runtime.parallel import progress
 from fplive.verification.new_print import NewPrint, models_for, new_print
+
+REMEMBERED = 256  # decoded prints, of about 40 kB each
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ class Gallery:
         self._signatures: dict[tuple[int, int], bytes] = {}  # by print and pattern
         self._places: list[tuple[int, int]] = []
         self._index = Index([])
+        self._pattern = lru_cache(REMEMBERED)(_pattern)  # decoding costs more than comparing
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process opens the file for itself."""
@@ -76,6 +79,7 @@ class Gallery:
 
     def close(self) -> None:
         self._file.close()
+        self._pattern.cache_clear()
 
     def fingers(self) -> dict[str, int]:
         """Each name, with its number of prints."""
@@ -130,6 +134,7 @@ class Gallery:
     def remove(self, *fingers: str) -> None:
         """Erases them from the file. Raises `SetupError`, and removes none, if one is not there."""
         self._file.remove(fingers)
+        self._pattern.cache_clear()
 
     def search(
         self, probe: Source | Template, stranger_rate: float = STRANGER_RATE
@@ -144,7 +149,9 @@ class Gallery:
         with one_blas_thread():
             shortlist, comparisons = self._shortlist(probes)
             threshold = threshold_for(min(stranger_rate / max(comparisons, 1), FALSE_MATCH_RATE))
-            pairs = [(_pattern(stored, place), pattern) for pattern, _, stored, place in shortlist]
+            pairs = [
+                (self._pattern(stored, place), pattern) for pattern, _, stored, place in shortlist
+            ]
             scores = (found.score for found in compare_each(pairs))
             for (_, name, _, _), (enrolled, _), score in zip(shortlist, pairs, scores, strict=True):
                 if name not in best or score > best[name].score:

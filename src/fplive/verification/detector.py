@@ -88,13 +88,14 @@ class Detector:
         false_match_rate: float = FALSE_MATCH_RATE,
     ) -> "Verification":
         """Is `probe` a live print of the finger in `template`? A bad image does not raise."""
-        from fplive.matching.results import make_template
+        from fplive.matching.results import best_fingers, make_template
         from fplive.verification.reading import read, require_image
 
         enrolled = make_template(template)
         with one_blas_thread():
             reading = read(self.model, require_image(probe), {finger: self.shift(finger)})
-            return reading.verified(enrolled, finger, self.model, false_match_rate)
+            [best] = best_fingers([(enrolled, reading.template)])
+            return reading.verified(best, finger, self.model, false_match_rate)
 
     def verify_many(
         self,

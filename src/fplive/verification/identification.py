@@ -6,6 +6,7 @@ from fplive.detector.model import Model
 from fplive.detector.result import Result
 from fplive.errors import Cause
 from fplive.io.images import Source
+from fplive.matching.results import best_fingers
 from fplive.ridges.quality import Advice
 from fplive.runtime.blas import one_blas_thread
 from fplive.verification.gallery import Gallery, require_stranger_rate
@@ -55,7 +56,8 @@ def identify(model: Model, gallery: Gallery, stranger_rate: float, probe: Source
             return Identification(None, liveness, None, template.cause, template.reason)
         candidates, reasons = gallery.search(template, stranger_rate), []
         for each in filter(None, candidates):
-            if verification := reading.verified(each.template, None, model):
+            [best] = best_fingers([(each.template, template)])
+            if verification := reading.verified(best, None, model):
                 return Identification(each.name, liveness, each.score)
             reasons.append(verification.reason)
     score = candidates[0].score if candidates else None

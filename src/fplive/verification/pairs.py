@@ -93,13 +93,13 @@ class Packed:
 def _compare(
     model: Model | None, rate: float, tasks: list[tuple[Packed, Packed, str | None]]
 ) -> list[Any]:
-    if model:  # each probe afresh, since judging a print adds bulky images to it
-        return [
-            pickle.loads(probe.pickled).verified(template.template, finger, model, rate)
-            for template, probe, finger in tasks
-        ]
-    pairs = [(template.template, probe.template) for template, probe, _ in tasks]
-    return [each.match(rate, with_pairs=False) for each in best_fingers(pairs)]
+    bests = best_fingers([(template.template, probe.template) for template, probe, _ in tasks])
+    if model is None:
+        return [best.match(rate, with_pairs=False) for best in bests]
+    return [  # each probe afresh, since judging a print adds bulky images to it
+        pickle.loads(probe.pickled).verified(best, finger, model, rate)
+        for best, (_, probe, finger) in zip(bests, tasks, strict=True)
+    ]
 
 
 class SpillFile:

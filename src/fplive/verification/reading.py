@@ -12,7 +12,7 @@ from fplive.io.images import Source, load_grey
 from fplive.limits import FALSE_MATCH_RATE
 from fplive.matching.area import MatchedArea
 from fplive.matching.false_matches import require_rate
-from fplive.matching.results import Template, best_fingers
+from fplive.matching.results import BestFingers, Template
 from fplive.ridges.region import Region
 from fplive.ridges.segmentation import segment
 from fplive.verification.matched_area import judge_area, without_derived
@@ -32,16 +32,16 @@ class ReadImage:
 
     def verified(
         self,
-        template: Template,
+        best: BestFingers,
         finger: str | None,
         model: Model,
         false_match_rate: float = FALSE_MATCH_RATE,
     ) -> Verification:
-        [best] = best_fingers([(template, self.template)])
+        """`best` is of some template and this image's own."""
         found, liveness = best.match(require_rate(false_match_rate)), self.liveness[finger]
         if not (found and liveness):
             return Verification.of(liveness, found)
-        ours = template.patterns[best.template_finger]
+        ours = best.template.patterns[best.template_finger]
         assert ours and best.comparison
         points, spacing = best.comparison.matched_area()
         area = MatchedArea(points * model.pipeline.zoom, spacing * model.pipeline.zoom)

@@ -30,8 +30,9 @@ def main(folder: Path, scratch: Path) -> None:
         costs[title] = run([*call, "--jobs", 1])
         took = cpu_seconds(costs[title])
         report(f"{title} / scoring", f"{took:.1f} / {scoring:.1f} s", took / scoring, most=most)
-    one, two = costs["train"].seconds, run([*train, "--jobs", 2]).seconds
-    report("train: one core / two", f"{one:.1f} / {two:.1f} s", one / two, least=1.75)
+        if title in ("train", "evaluate --report"):
+            one, two = costs[title].seconds, run([*call, "--jobs", 2]).seconds
+            report("  one core / two", f"{one:.1f} / {two:.1f} s", one / two, least=1.75)
 
 
 if __name__ == "__main__":

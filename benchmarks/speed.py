@@ -21,12 +21,13 @@ import nbis
 import numpy as np
 from common import best_seconds, prints_in, report
 from lock import share_holding_lock
+from PIL import Image
 from runs import call, run
 from scipy.signal import convolve2d
 from skimage.feature import local_binary_pattern
 from sklearn.svm import LinearSVC
 
-from fplive import Detector
+from fplive import Detector, extract
 from fplive.arrays import Array, Grey
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.lbp import SCALES
@@ -36,11 +37,13 @@ from fplive.detector.pipeline import Pipeline
 from fplive.detector.stages import FindFingers
 from fplive.detector.store import Store
 from fplive.io.files import PACKAGE
+from fplive.ridges.imaging import to_grey
 from fplive.ridges.mask import find_finger
 from fplive.ridges.region import Region
 
 ROUNDS = 2  # of each long run; the best counts
 SHORT_LIST = 20  # for the slow baselines
+RIVALS = {"hig-minutiae": 8, "msbsif": 10, "rilpq": 4}  # their limits, against bsif
 BANKS = Banks()
 
 
@@ -77,16 +80,50 @@ def scoring(paths: list[Path]) -> None:
         4,
         decoding=lambda: deque(map(decode, some), 0),
         one=lambda: deque(detector.score_many(some, jobs=1), 0),
-        two=lambda: deque(detector.score_many(some, jobs=2), 0),
         port=lambda: [svm.decision_function([usual_bsif(decode(path))]) for path in few],
     )
     each = {name: total / len(few if name == "port" else some) for name, total in took.items()}
     versus("default recipe / decoding alone", each["one"], each["decoding"], most=3.3)
     versus("the usual port / default recipe", each["port"], each["one"], least=8)
-    versus("Python API: one thread / two threads", each["one"], each["two"], least=1.6)
+    for count in (100, 200, 400, 1600):
+        many = list(islice(cycle(paths), count))
+        jobs = {
+            str(n): lambda n=n, m=many: deque(detector.score_many(m, jobs=n), 0) for n in (1, 2)
+        }
+        one, two = best_seconds(ROUNDS, **jobs).values()
+        versus(f"score_many of {count}: one core / two", one, two, least=1.6)
     share = share_holding_lock(lambda: deque(map(detector.score, some), 0))
     report("share of an image's time that holds the lock", "", share)
     report("  which predicts, for threads on eight cores", "", on_eight_cores(share))
+
+
+def larger_frames(paths: list[Path], scratch: Path) -> None:
+    """500 x 500 grey PNGs: a print on noisy glass, and its middle mirrored to fill the frame."""
+    detector, rng = Detector(1), np.random.default_rng(0)
+
+    def spare(image: Grey) -> list[tuple[int, int]]:
+        return [(max(0, 500 - side) // 2, max(0, 501 - side) // 2) for side in image.shape]
+
+    def on_glass(image: Grey) -> Array:
+        glass = to_grey(rng.normal(np.percentile(image, 90), 1, (500, 500)))
+        inside = np.pad(np.ones(image.shape, bool), spare(image))[:500, :500]
+        return np.where(inside, np.pad(image, spare(image))[:500, :500], glass)
+
+    def filled(image: Grey) -> Array:
+        middle = image[tuple(slice(side // 4, -side // 4) for side in image.shape)]
+        mirrored = np.pad(middle, spare(middle), "reflect")[:500, :500]
+        return to_grey(rng.normal(mirrored, 1))  # or the PNG would shrink by its repeats
+
+    for change in on_glass, filled:
+        files = [scratch / f"{change.__name__}-{index}.png" for index in range(SHORT_LIST)]
+        for path, file in zip(cycle(paths[::7]), files, strict=False):
+            Image.fromarray(change(decode(path))).save(file)
+        ours, decoding = best_seconds(
+            4,
+            ours=lambda f=files: deque(map(detector.score, f), 0),
+            decoding=lambda f=files: deque(map(decode, f), 0),
+        ).values()
+        versus(f"500 x 500, {change.__name__} / decoding", ours / len(files), decoding / len(files))
 
 
 def cores(
@@ -171,8 +208,17 @@ def descriptors(paths: list[Path]) -> None:
     versus("BSIF 5x5x12: convolve2d / ours", each["scipy"], each["bsif"], least=25)
     versus("LBP: scikit-image / ours", each["skimage"], each["lbp"], least=8)
     versus("HIG blocks / our BSIF", each["hig-blocks"], each["bsif"], most=4)
+    extracting(paths[:: max(1, len(paths) // SHORT_LIST)])
     against_bsif("whole frame", [Region.whole(image) for image in images])
     against_bsif("finger", [find_finger(image) for image in images])
+
+
+def extracting(paths: list[Path]) -> None:
+    """As users call it, from the file."""
+    jobs = {spec: lambda s=spec: list(extract(paths, s, jobs=1)) for spec in ("bsif", *RIVALS)}
+    each = {spec: total / len(paths) for spec, total in best_seconds(3, **jobs).items()}
+    for spec, limit in RIVALS.items():
+        versus(f"{spec} / bsif, by `extract`", each[spec], each["bsif"], most=limit)
 
 
 def against_bsif(where: str, regions: list[Region]) -> None:
@@ -181,10 +227,9 @@ def against_bsif(where: str, regions: list[Region]) -> None:
         # A fresh region each time, since a region keeps what was derived from it.
         return lambda: [descriptor.describe(replace(region)) for region in regions]
 
-    limits = {"hig-minutiae": 8, "msbsif": 10, "rilpq": 4}
-    took = best_seconds(3, **{spec: describe(spec) for spec in ("bsif", *limits)})
+    took = best_seconds(3, **{spec: describe(spec) for spec in ("bsif", *RIVALS)})
     each = {spec: total / len(regions) for spec, total in took.items()}
-    for spec, limit in limits.items():
+    for spec, limit in RIVALS.items():
         versus(f"{spec} / bsif, {where}", each[spec], each["bsif"], most=limit)
 
 
@@ -209,6 +254,7 @@ def main() -> None:
         scratch = Path(name)
         paths = prints_in(parser.parse_args().prints, scratch)
         scoring(paths)
+        larger_frames(paths, scratch)
         descriptors(paths)
         start_up(paths[0], scratch)
         forms(paths, scratch)
@@ -216,7 +262,7 @@ def main() -> None:
         large, models = enlarged(paths, scratch)
         cores("1000 x 1000 prints", "three", large, 400, scratch, "--models", models)
         cores("five arguments, all-new images", "five", paths, 400, scratch)
-        cores("match, 60 images over and over", "match", paths, 8000, scratch)
+        cores("match, 60 images over and over", "match", paths, 20_000, scratch)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from fplive.matching.minutiae import Minutiae, stacked
 from fplive.matching.pairing import pair_up
 from fplive.matching.pattern import Pattern
 from fplive.matching.warp import Similarity
+from fplive.runtime.heap import keep_working_memory
 
 RIGID_ERROR = 0.07  # of the distance from the middle of the consensus
 # The log odds of one finger, by logistic regression. Many sure minutiae agree more by chance.
@@ -37,6 +38,7 @@ class Overlay(NamedTuple):
 
 
 def overlay(firsts: Sequence[Pattern], seconds: Sequence[Pattern]) -> Overlay:
+    keep_working_memory()
     prints = list(zip(firsts, seconds, strict=True))
     ours, theirs = (stacked([each.spirals for each in side]) for side in (firsts, seconds))
     candidates = likeliest([likeness(one.descriptors, other.descriptors) for one, other in prints])

@@ -17,9 +17,10 @@ from fplive.matching.registration import Registration, register
 from fplive.matching.warp import Similarity
 from fplive.runtime.parallel import batches
 
-AT_ONCE = 32  # pairs; their arrays stay in the processor's cache
+AT_ONCE = 64  # pairs; more gain nothing
 MIN_PROMISE = 6.5  # about 3% of impostor pairs reach it, and are worth bending
 PROMISE_SPREAD = 7.0  # this far below it, the score of a pair that was given up has fallen by e
+MOST_GIVEN_UP = score_of(NO_EVIDENCE)
 MIN_PAIRS = 3
 # The warp is refined only while that might still change the decision. In log odds:
 ROUNDS, GAIN_PER_ROUND, SURE_MARGIN = 6, 2.0, 4.0
@@ -86,7 +87,9 @@ def compare_each(pairs: Iterable[tuple[Pattern, Pattern]]) -> Iterator[Compariso
     for some in batches(pairs, AT_ONCE):
         ordered = [pair if _comes_first(*pair) else pair[::-1] for pair in some]
         seeds, scales, promises = overlay(*zip(*ordered, strict=True))
-        for row, ((first, second), promise) in enumerate(zip(ordered, promises, strict=True)):
+        for row, ((first, second), promise) in enumerate(
+            zip(ordered, promises.tolist(), strict=True)
+        ):
             if promise < MIN_PROMISE:
                 yield _given_up(math.exp((promise - MIN_PROMISE) / PROMISE_SPREAD))
                 continue
@@ -118,4 +121,4 @@ def _refined(rough: Alignment) -> Comparison:
 
 def _given_up(progress: float) -> Comparison:
     """A score near 0, which still ranks pairs by how far they got, from 0 to 1."""
-    return Comparison(round(score_of(NO_EVIDENCE) * progress, 2), NO_EVIDENCE)
+    return Comparison(round(MOST_GIVEN_UP * progress, 2), NO_EVIDENCE)

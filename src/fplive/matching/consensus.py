@@ -88,34 +88,37 @@ def _differ(indices: Array) -> Array:
 
 def agreement_of(ours: Array, theirs: Array, turns: Array) -> Array:
     """(rows, pairs, pairs), 0 to 1: whether one turn, and a little stretch, explains both."""
-    one, size, halves = np.ones_like(ours), squared(ours), turns / 2
-    lengths = dots([-2 * ours, size + 1j], [ours, 1 + 1j * size])  # squared
+    one, size, halves = np.ones_like(ours.real), squared(ours), turns / 2
+    lengths = outer([size, one, *planes(-2 * ours)], [one, size, *planes(ours)])  # squared
     # Their way from one pair to another, less ours under the mean of the two turns:
-    shifts = theirs - halves * ours
-    rows = _side_by_side([shifts, one, halves, ours]) / (2**0.5 * STRETCH)
-    parts = (rows @ _side_by_side([one, -shifts, ours, -halves]).mT).view(lengths.dtype)
-    np.square(parts, out=parts)
-    gaps = parts[..., ::2] + parts[..., 1::2]
+    shifts, unit = theirs - halves * ours, 2**0.5 * STRETCH
+    terms = np.array([shifts, halves, 1j * halves, -ours, -1j * ours]) / unit
+    gaps, down = (
+        outer([one / unit, *part(terms)], [-part(shifts), one, *planes(ours, halves)])
+        for part in (np.real, np.imag)
+    )
+    np.square(gaps, out=gaps)
+    gaps += np.square(down, out=down)
     lengths += (SLACK / STRETCH) ** 2
     gaps /= lengths
-    agreement = dots([turns / TWIST**2, one - 1 / TWIST**2], [turns, one])  # 1 less the twist
-    agreement -= gaps
+    agreement = outer([one - 1 / TWIST**2, *planes(turns / TWIST**2)], [one, *planes(turns)])
+    agreement -= gaps  # from 1 less the twist between the two turns
     lengths += REACH**2 - (SLACK / STRETCH) ** 2
     agreement *= np.divide(REACH**2, lengths, out=lengths)
     return np.asarray(agreement.clip(0, 1, out=agreement))
 
 
-def dots(ours: Sequence[Array], theirs: Sequence[Array]) -> Array:
-    """For each of ours and each of theirs, the sum of some dot products of complex numbers.
+def outer(ours: Sequence[Array], theirs: Sequence[Array]) -> Array:
+    """The sum of the outer products of each term of ours with its own of theirs, row by row.
 
-    Each is (rows, minutiae). BLAS makes the whole sum in the time that NumPy takes for one term.
+    BLAS makes the whole sum in the time that NumPy takes for one term.
     """
-    first, second = (_side_by_side(each).view(each[0].real.dtype) for each in (ours, theirs))
-    return np.asarray(first @ second.mT)
+    return np.asarray(np.array(ours).transpose(1, 2, 0) @ np.array(theirs).swapaxes(0, 1))
 
 
-def _side_by_side(columns: Sequence[Array]) -> Array:
-    return np.array(columns).transpose(1, 2, 0).copy()
+def planes(*vectors: Array) -> list[Array]:
+    """The parts of complex numbers, as the terms of their dot products."""
+    return [part for each in vectors for part in (each.real, each.imag)]
 
 
 def _backed(agreement: Array, weights: Array) -> Array:

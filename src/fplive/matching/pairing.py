@@ -3,7 +3,7 @@
 import numpy as np
 
 from fplive.arrays import Array
-from fplive.matching.consensus import Correspondences, dots, squared
+from fplive.matching.consensus import Correspondences, outer, planes, squared
 from fplive.matching.minutiae import Minutiae
 
 # What the two of a pair may differ by. Pressure moves a minutia along its ridge.
@@ -37,7 +37,11 @@ def _costs(moved: Minutiae, slack: Array, second: Minutiae) -> Array:
     even, skew = along + across, (along - across) * np.square(moved.directions)
     pull = even * ours + skew * ours.conj()
     own = (pull * ours.conj()).real + turn
-    return dots(
-        [skew, -2 * pull, -turn * moved.directions, even + 1j * own],
-        [np.square(theirs), theirs, second.directions, squared(theirs) + 1j],
+    return outer(
+        [*planes(skew, -2 * pull, -turn * moved.directions), even, own],
+        [
+            *planes(np.square(theirs), theirs, second.directions),
+            squared(theirs),
+            np.ones(theirs.shape),
+        ],
     )

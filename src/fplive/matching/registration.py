@@ -68,7 +68,7 @@ def register(
         spread = covariance[:count, :count] + covariance[count:, count:]
         directions = rigid.linear * ours.directions + warp.bend(slopes)
         moved = Minutiae(places + warp.bend(shapes), directions / np.abs(directions), ours.quality)
-        mates = pair_up(moved[None], np.vecdot(shapes @ spread, shapes), theirs[None])
+        mates = pair_up(moved[None], np.vecdot(shapes @ spread, shapes)[None], theirs[None])
         pairs = mates.row(0)
         yield Registration(warp, moved, mates, grid, lags)
 

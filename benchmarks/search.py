@@ -20,7 +20,7 @@ import numpy as np
 
 from fplive.io.images import load_grey
 from fplive.matching.false_matches import threshold_for
-from fplive.matching.results import Template, make_template, match
+from fplive.matching.results import Template, make_template, match, match_many
 from fplive.matching.shortlist import Index, signature
 
 GALLERY = 5000
@@ -71,7 +71,8 @@ def print_costs(fingers: Fingers, mirrored: Fingers) -> None:
     index, searching, matching = Index(signatures), 0.0, 0.0
     for probe in probes:
         start = process_time()
-        listed = [match(gallery[each], probe) for each in index.shortlist(first(probe))]
+        chosen = [gallery[each] for each in index.shortlist(first(probe))]
+        listed = list(match_many(chosen, [probe] * len(chosen)))
         middle = process_time()
         sample = [match(template, probe) for template in gallery[::23]]
         searching += middle - start + DECODING * len(listed)

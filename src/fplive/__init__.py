@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from fplive.descriptors.base import Descriptor
     from fplive.detector.extraction import extract
     from fplive.detector.result import Result
-    from fplive.matching.results import Match, Template, make_template, match
+    from fplive.matching.results import Match, Template, make_template, match, match_many
     from fplive.reports.picture import explain
     from fplive.ridges.quality import Advice
     from fplive.ridges.region import Region
@@ -49,6 +49,7 @@ __all__ = [
     "extract",
     "make_template",
     "match",
+    "match_many",
     "pictures",
     "rank",
 ]
@@ -75,6 +76,7 @@ _HOMES = {
     "extract": "detector.extraction",
     "make_template": "matching.results",
     "match": "matching.results",
+    "match_many": "matching.results",
     "rank": "analysis.calls",
     "pictures": "training.pictures",
 }

@@ -20,7 +20,7 @@ from fplive.matching import minutiae, normalised, pairing
 from fplive.matching.comparison import AT_ONCE, compare, compare_each
 from fplive.matching.local_descriptors import describe
 from fplive.matching.pattern import read_pattern
-from fplive.matching.results import Template, match
+from fplive.matching.results import Template, match, match_many
 from fplive.reports.pair_picture import pair_picture
 from fplive.ridges.mask import find_finger
 from fplive.training.synthetic import synthetic_print
@@ -141,6 +141,21 @@ def test_a_pair_gets_the_same_answer_among_others_as_alone():
     for pair, found in zip(pairs, together, strict=True):
         alone = compare(*pair)
         assert (found.score, found.pairs) == (alone.score, alone.pairs)
+
+
+def test_match_many_answers_as_match_does_and_wants_lists_of_one_length():
+    one, again, other = (Template((template_of(*each),)) for each in ((1,), (1, 2), (2,)))
+    hand = Template((*other.patterns, None, *again.patterns))
+    pairs = list(permutations([one, again, other, hand, "missing.png"], 2))
+    found = list(match_many(*zip(*pairs, strict=True), false_match_rate=1e-6))
+    assert found == [match(*pair, false_match_rate=1e-6) for pair in pairs]
+    assert {(each.accepted, each.failed_side) for each in found} == {
+        *((True, None), (False, None), (False, "template"), (False, "probe"))
+    }
+    with pytest.raises(ValueError, match="shorter"):
+        list(match_many([one, one], [again]))
+    with pytest.raises(TypeError, match="many images"):
+        match_many("template.png", "probe.png")
 
 
 def test_minutiae_pair_up_as_the_plain_rule_says():

@@ -1,15 +1,15 @@
 """The public way to match prints. As in scoring, a bad image raises nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal, NamedTuple, TypeAlias
 
 from fplive.arrays import Grey
 from fplive.errors import CannotJudgeError, Cause, SetupError
-from fplive.io.images import Source, load_grey
+from fplive.io.images import Source, load_grey, require_many
 from fplive.limits import DECISION_POINT, FALSE_MATCH_RATE
-from fplive.matching.comparison import Comparison, compare_each
+from fplive.matching.comparison import AT_ONCE, Comparison, compare_each
 from fplive.matching.false_matches import require_rate, rescored
 from fplive.matching.pattern import Minutia, Pattern, read_pattern
 from fplive.matching.storage import Stored, decode, encode
@@ -17,6 +17,7 @@ from fplive.ridges.quality import Advice, assess
 from fplive.ridges.region import Region
 from fplive.ridges.segmentation import segment
 from fplive.runtime.blas import one_blas_thread
+from fplive.runtime.parallel import batches
 
 Side: TypeAlias = Literal["template", "probe"]
 
@@ -148,6 +149,29 @@ def match(
     require_rate(false_match_rate)
     [best] = best_fingers([(make_template(template), make_template(probe))])
     return best.match(false_match_rate)
+
+
+def match_many(
+    templates: Iterable[Source | Template],
+    probes: Iterable[Source | Template],
+    *,
+    false_match_rate: float = FALSE_MATCH_RATE,
+) -> Iterator[Match]:
+    """As `match` on each template and its probe, but several times as fast for two fingers.
+
+    It reads a bounded way ahead. An image is read each time that it comes, so give templates.
+
+    >>> template = make_template("live.png")
+    >>> probes = ["test/Live/21_2.png", "test/Live/22_1.png"]
+    >>> [found.accepted for found in match_many([template] * 2, probes)]
+    [True, False]
+    """
+    require_many(templates)
+    require_many(probes)
+    require_rate(false_match_rate)
+    pairs = zip(map(make_template, templates), map(make_template, probes), strict=True)
+    bests = (best for some in batches(pairs, AT_ONCE) for best in best_fingers(some))
+    return (best.match(false_match_rate) for best in bests)
 
 
 class BestFingers(NamedTuple):

@@ -4,18 +4,20 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
 import time
 
 import joblib
 import psutil
 import pytest
+from tqdm import tqdm
 
 import fplive
 from fplive.analysis.changes import DAMAGING, HARMLESS, MILD
 from fplive.runtime import interpreters
 from fplive.runtime.interpreters import interpreters_for
 
-LONG = range(2 * interpreters.IMAGES_PER_WORKER)
+LONG = 2 * interpreters.IMAGES_PER_WORKER
 
 
 def pid(_):
@@ -40,12 +42,28 @@ def started(images, jobs):
 
 def test_only_a_long_list_starts_them_and_only_from_a_real_python(monkeypatch):
     assert [started(LONG, jobs) for jobs in (1, 2, 8)] == [0, 1, 1]
-    assert started(range(1000), 3) == 2
-    assert started(LONG[1:], 2) == started(iter(LONG), 2) == 0
+    assert started(1000, 3) == 2
+    assert started(LONG - 1, 2) == started(None, 2) == 0
     with joblib.parallel_config(backend="threading"):
         assert started(LONG, 2) == 0
     monkeypatch.setattr(sys, "executable", "/bin/sh")
     assert started(LONG, 2) == 0
+
+
+def test_jobs_that_get_no_interpreter_are_threads():
+    together = threading.Barrier(5)
+    with interpreters_for(LONG, 5) as run:
+        assert sorted(run(lambda _: together.wait(30), range(5), 1)) == list(range(5))
+
+
+def test_a_progress_bar_may_wrap_a_generator(models, live):
+    def bar():
+        return tqdm((path for path in [live]), disable=True)
+
+    detector = fplive.Detector(1, models)
+    assert list(detector.score_many(bar())) == [detector.score(live)]
+    assert list(detector.verify_many(bar(), [live])) == [detector.verify(live, live)]
+    assert len(list(fplive.extract(bar(), "lbp"))) == 1
 
 
 def test_a_helper_scores_as_we_do_and_ends_with_the_call(models, test_set):

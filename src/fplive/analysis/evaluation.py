@@ -129,7 +129,7 @@ def evaluate(
             )
         dataset, fingers, notes = _enrolled_part(bundle, dataset)
     pairs = build_pairs(dataset, seed) if integrated else []
-    with interpreters_for(dataset.items, jobs) as run:
+    with interpreters_for(len(dataset.items), jobs) as run:
         if isinstance(detector, Detector):
             judge: Judge = BundleJudge(detector, fingers, run, jobs)
         else:

@@ -12,7 +12,7 @@ from fplive.descriptors.registry import DEFAULT_SPEC, Spec
 from fplive.detector.pipeline import Pipeline
 from fplive.detector.stages import Describe, FindFingers
 from fplive.errors import CannotJudgeError
-from fplive.io.images import Source, load_grey, queued_each
+from fplive.io.images import Source, count_of, load_grey, queued_each
 from fplive.runtime.interpreters import map_over
 
 ROWS = "rows"
@@ -34,7 +34,7 @@ def extract(
     """
     taken = queued_each(images)
     channel = Channel.parse(descriptor, Banks(Path(filters) if filters else None))
-    return map_over(images, describer(channel, whole_frame), taken, jobs)
+    return map_over(count_of(images), describer(channel, whole_frame), taken, jobs)
 
 
 def describer(channel: Channel, whole_frame: bool) -> Callable[[Source], Floats | CannotJudgeError]:

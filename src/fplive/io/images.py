@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
+from operator import length_hint
 from pathlib import PurePath
 
 import numpy as np
@@ -18,6 +19,7 @@ from fplive.io.sources import Refused, Source, require_many
 __all__ = [
     "SUFFIXES",
     "Source",
+    "count_of",
     "is_stream",
     "load_grey",
     "pixel_digest",
@@ -52,6 +54,11 @@ def snapshot(source: Source) -> Source:
 def is_stream(images: Iterable[object]) -> bool:
     """Whether the images may be made only as they are asked for, as by a camera."""
     return not isinstance(images, Sized)
+
+
+def count_of(images: Iterable[object]) -> int | None:
+    """None for a stream, and 0 if unknown: a progress bar has a length that may fail."""
+    return None if is_stream(images) else length_hint(images)
 
 
 def queued(source: Source, from_stream: bool) -> Source:

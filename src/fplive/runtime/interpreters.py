@@ -10,7 +10,7 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -25,24 +25,25 @@ ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
 
 
 @contextmanager
-def interpreters_for(images: Iterable[object], jobs: int | None) -> Iterator[Map]:
-    """A map for work on these images. A short list or a stream gets threads alone."""
-    if not isinstance(images, Sized):
+def interpreters_for(images: int | None, jobs: int | None) -> Iterator[Map]:
+    """A map for work on so many images. A short list gets threads alone, as does a stream: None."""
+    if images is None:
         yield threads(jobs, stream=True)
         return
-    count = min(own_workers(jobs), len(images) // IMAGES_PER_WORKER)
+    workers = own_workers(jobs)
+    count = min(workers, images // IMAGES_PER_WORKER) - 1
     # Where Python is embedded or frozen, its executable is the user's own program.
     is_python = Path(sys.executable or "").name.lower().startswith("python")
-    if count < 2 or not is_python or getattr(sys, "frozen", False):
+    if count < 1 or not is_python or getattr(sys, "frozen", False):
         yield threads(jobs)
         return
     with ExitStack() as started:
-        others = [started.enter_context(closing(_Interpreter())) for _ in range(count - 1)]
-        yield pooled([each, *(other.run for other in others)])
+        others = [started.enter_context(closing(_Interpreter())) for _ in range(count)]
+        yield pooled([*(other.run for other in others), *[each] * (workers - count)])
 
 
 def map_over(
-    images: Iterable[object],
+    images: int | None,
     work: Callable[[Item], Result],
     tasks: Iterable[Item],
     jobs: int | None,

@@ -22,7 +22,7 @@ from fplive.detector.scorers.thresholds import Target
 from fplive.detector.store import number_in_name, save_checked
 from fplive.errors import CannotJudgeError
 from fplive.io.datasets import Item, labelled_items
-from fplive.io.images import Source, is_stream, queued_each, require_many, snapshot
+from fplive.io.images import Source, count_of, queued_each, require_many, snapshot
 from fplive.limits import DECISION_POINT, MAX_NUMBER
 from fplive.runtime.interpreters import map_over
 from fplive.training.building import UNNAMED_SENSOR, build_bundle
@@ -225,7 +225,7 @@ def _on_each(
 ) -> Iterator[Any]:
     """Here a generator is read ahead, as a short list is."""
     images = _images(given)
-    return map_over([] if is_stream(images) else images, work, queued_each(images), _jobs(n_jobs))
+    return map_over(count_of(images) or 0, work, queued_each(images), _jobs(n_jobs))
 
 
 def _checked_labels(y: Iterable[object] | None) -> Array:

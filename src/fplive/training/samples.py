@@ -92,7 +92,7 @@ class Sampler:
         answers = (
             self.workers(work, tasks, 1)
             if self.workers
-            else map_over(items, work, tasks, self.jobs)
+            else map_over(len(items), work, tasks, self.jobs)
         )
         results = progress(answers, len(items), "describing")
         for (result, added), item in zip(results, items, strict=True):

@@ -1,9 +1,10 @@
 """The public way to score images."""
 
 import os
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import repeat
+from operator import length_hint
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -11,7 +12,7 @@ from fplive.detector.model import Model
 from fplive.detector.result import Result
 from fplive.detector.store import BundleName, open_bundle
 from fplive.errors import CannotJudgeError
-from fplive.io.images import Source, is_stream, queued, queued_each, require_many
+from fplive.io.images import Source, count_of, is_stream, queued, queued_each, require_many
 from fplive.io.sources import require_names
 from fplive.limits import FALSE_MATCH_RATE, STRANGER_RATE
 from fplive.runtime.blas import one_blas_thread
@@ -76,7 +77,7 @@ class Detector:
         require_names(fingers)
         named = zip(taken, repeat(None) if fingers is None else fingers, strict=fingers is not None)
         tasks = ((None, image, self.shift(finger)) for image, finger in named)
-        results = map_over(images, partial(score_task, self.model), tasks, jobs, BATCH)
+        results = map_over(count_of(images), partial(score_task, self.model), tasks, jobs, BATCH)
         return (result for _, result in results)
 
     def verify(
@@ -116,7 +117,9 @@ class Detector:
         require_many(probes)
         require_names(fingers)
         columns = [each for each in (templates, probes, fingers) if each is not None]
-        lengths = [len(each) for each in columns if isinstance(each, Sized)]
+        lengths = [
+            n for each in columns if not is_stream(each) and (n := length_hint(each, -1)) >= 0
+        ]
         if len(set(lengths)) > 1:
             raise ValueError(f"each probe needs its own template, but the lengths are {lengths}")
 
@@ -131,7 +134,7 @@ class Detector:
         require_rate(false_match_rate)
 
         def results() -> "Iterator[Verification]":
-            with interpreters_for([] if stream else probes, jobs) as run:
+            with interpreters_for(0 if stream else count_of(probes), jobs) as run:
                 yield from compare_pairs(
                     rounds,
                     run,

@@ -1,11 +1,13 @@
 """The library's long lists get help from further interpreters."""
 
+import operator
 import os
 import pickle
 import subprocess
 import sys
 import threading
 import time
+from functools import partial
 
 import joblib
 import psutil
@@ -20,16 +22,16 @@ from fplive.runtime.interpreters import interpreters_for
 LONG = 2 * interpreters.IMAGES_PER_WORKER
 
 
-def pid(_):
-    print("what a plug-in might say", flush=True)
-    time.sleep(0.002)
-    return os.getpid()
+def pids(run, seconds):
+    """Of the processes that take work within about that time."""
+    tasks = [partial(time.sleep, 0.01), os.getpid] * round(200 * seconds)
+    return set(run(operator.call, tasks, 2)) - {None}
 
 
 def helper_of(run):
     """Waits until it takes work."""
-    for _ in range(3000):
-        if others := set(run(pid, range(8), 1)) - {os.getpid()}:
+    for _ in range(1500):
+        if others := pids(run, 0.02) - {os.getpid()}:
             return psutil.Process(others.pop())
     raise AssertionError("no interpreter joined")
 
@@ -88,20 +90,35 @@ def test_trouble_with_a_helper_changes_no_answer(trouble):
         assert list(run(work, range(0, -200, -1), 3)) == list(range(200))
 
 
+GAIN = 1
+
+
+def amplified(number):
+    return GAIN * number
+
+
+def test_a_users_own_code_runs_only_in_their_process(monkeypatch):
+    monkeypatch.setitem(globals(), "GAIN", 2)
+    with interpreters_for(LONG, 2) as run:
+        helper_of(run)
+        assert list(run(amplified, range(200), 1)) == list(range(0, 400, 2))
+
+
 def test_an_interpreter_that_cannot_start_or_is_another_release_gets_no_work(monkeypatch):
-    monkeypatch.setattr(interpreters, "__version__", "0.0")
+    monkeypatch.setattr(interpreters, "GREETING", b"0.0\n")
     for program in (sys.executable, "/nowhere/python"):
         monkeypatch.setattr(sys, "executable", program)
         with interpreters_for(LONG, 2) as run:
-            assert set(run(pid, range(600), 1)) == {os.getpid()}
+            assert pids(run, 1) == {os.getpid()}
 
 
 def test_a_script_needs_no_main_guard_and_may_walk_away(tmp_path, models, live):
     (tmp_path / "numpy.py").write_text("open('shadowed', 'w')")
     (tmp_path / "code").mkdir()
     (tmp_path / "code" / "script.py").write_text(f"""
-import fplive, psutil
+import fplive, psutil, sys
 detector, paths = fplive.Detector(1, {str(models)!r}), [{str(live)!r}] * 200
+sys.path.insert(0, "")  # as at the prompt
 print(set(detector.score_many(paths, jobs=2)) == {{detector.score(paths[0])}})
 print(len(psutil.Process().children()))
 left = detector.score_many(paths, jobs=2)

@@ -5,6 +5,7 @@ A user's program can be neither forked, since it may have threads, nor imported 
 ready, and after any trouble with it, its thread does the work itself.
 """
 
+import io
 import os
 import pickle
 import subprocess
@@ -13,6 +14,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from types import FunctionType
 from typing import IO, Any
 
 from fplive import __version__
@@ -21,6 +23,7 @@ from fplive.runtime.parallel import Item, Map, Result, each, own_workers, pooled
 IMAGES_PER_WORKER = 64  # at least, to repay its start
 # It loads the detector before its greeting, so that no batch waits for that.
 PROGRAM = "from fplive import Detector; from fplive.runtime.interpreters import serve; serve()"
+GREETING = f"{__version__} {__file__!a}\n".encode()  # of this very package, and not upgraded since
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
 
 
@@ -60,20 +63,21 @@ class _Interpreter:
         self._sent: dict[int, object] = {}  # each work goes once, since it may hold a model
         self._process: Any = None
         self._greeting = threading.Thread(target=self._await_greeting)
+        # A relative one may by now be a folder of data, with code in it.
+        folders = filter(os.path.isabs, map(str, sys.path))
         with suppress(OSError):
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", PROGRAM],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
-                env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+                env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(folders)},
             )
         self._greeting.start()
 
     def _await_greeting(self) -> None:
-        """The package may have been upgraded since this program loaded it."""
         with suppress(Exception):
-            self._ready = self._process.stdout.readline().decode() == f"{__version__}\n"
+            self._ready = self._process.stdout.readline() == GREETING
 
     def run(self, work: Callable[[Item], Result], items: list[Item]) -> list[Result]:
         if self._ready:
@@ -82,7 +86,7 @@ class _Interpreter:
                 _send((new, id(work), items), self._process.stdin)
                 self._sent |= new
                 return list(pickle.load(self._process.stdout))
-            except Exception:  # it has died, perhaps of a plug-in that only this program knows
+            except Exception:  # it has died, or the work is not all ours
                 self._ready = False
         return each(work, items)
 
@@ -95,17 +99,27 @@ class _Interpreter:
 
 def serve() -> None:
     """A worker's whole life. It ends with an error once its pipes close."""
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # what a plug-in prints is no answer
-    answers.write(f"{__version__}\n".encode())
-    answers.flush()
+    sys.stdout.buffer.write(GREETING)
+    sys.stdout.flush()
     works: dict[int, Any] = {}
     while True:
         new, key, items = pickle.load(sys.stdin.buffer)
         works |= new
-        _send(each(works[key], items), answers)
+        _send(each(works[key], items), sys.stdout.buffer)
+
+
+class _OwnCodeOnly(pickle.Pickler):
+    """Imported afresh, a plug-in would lack whatever this program has changed in its module."""
+
+    def reducer_override(self, value: object) -> Any:
+        if isinstance(value, type | FunctionType):
+            package = value.__module__.partition(".")[0]
+            if package not in ("fplive", "numpy") and package not in sys.stdlib_module_names:
+                raise pickle.PicklingError(f"{value} stays in this process")
+        return NotImplemented
 
 
 def _send(message: object, pipe: IO[bytes]) -> None:
-    pipe.write(pickle.dumps(message))
+    _OwnCodeOnly(whole := io.BytesIO()).dump(message)
+    pipe.write(whole.getbuffer())
     pipe.flush()

@@ -12,10 +12,12 @@ from functools import partial
 import joblib
 import psutil
 import pytest
+from helpers import posix_only
 from tqdm import tqdm
 
 import fplive
 from fplive.analysis.changes import DAMAGING, HARMLESS, MILD
+from fplive.io.images import queued_each
 from fplive.runtime import interpreters
 from fplive.runtime.interpreters import interpreters_for
 
@@ -102,6 +104,15 @@ def test_a_users_own_code_runs_only_in_their_process(monkeypatch):
     with interpreters_for(LONG, 2) as run:
         helper_of(run)
         assert list(run(amplified, range(200), 1)) == list(range(0, 400, 2))
+
+
+@posix_only
+def test_a_path_to_an_open_file_is_read_here(models, live):
+    detector = fplive.Detector(1, models)
+    with live.open("rb") as file, interpreters_for(LONG, 2) as run:
+        helper_of(run)
+        paths = queued_each([f"/dev/fd/{file.fileno()}"] * 6)
+        assert set(run(detector.model.score, paths, 1)) == {detector.score(live)}
 
 
 def test_an_interpreter_that_cannot_start_or_is_another_release_gets_no_work(monkeypatch):

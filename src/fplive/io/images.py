@@ -29,6 +29,8 @@ __all__ = [
     "snapshot",
 ]
 
+OF_THIS_PROCESS = ("/dev/fd/", "/dev/stdin", "/proc/self/")  # paths that a worker cannot follow
+
 
 def load_grey(source: Source) -> Grey:
     """Raises `CannotJudgeError` for a bad image, and `TypeError` for what is no `Source`."""
@@ -68,9 +70,9 @@ def queued(source: Source, from_stream: bool) -> Source:
     """
     if not isinstance(source, str | os.PathLike):
         return snapshot(source)
-    if from_stream:
-        return _taken(source)
     path = os.fsdecode(source)
+    if from_stream or path.startswith(OF_THIS_PROCESS):
+        return _taken(source)
     return os.path.join(os.getcwd(), path) if path and not os.path.isabs(path) else path
 
 

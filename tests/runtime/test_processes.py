@@ -13,7 +13,7 @@ import psutil
 import pytest
 from helpers import COMMAND, liveness, posix_only, rows_of, without_progress, write_list
 
-from fplive import Gallery
+from fplive import Gallery, SetupError
 from fplive.io.datasets import read_dataset
 from fplive.runtime import parallel, processes
 from fplive.runtime.processes import workers_for
@@ -90,6 +90,17 @@ def test_processes_write_what_one_thread_does(tmp_path, models, training_set, fo
         command = [sys.executable, "-c", script, *map(str, arguments), "--jobs", "2"]
         run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
         assert outcome(run) == expected
+
+
+def test_a_gallery_that_a_worker_cannot_open_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(processes, "FORKS", False)  # other tests have run threads here
+    monkeypatch.chdir(tmp_path)
+    with Gallery("staff.gallery") as gallery, workers_for(600, 2) as run:
+        monkeypatch.chdir(tmp_path.parent)
+        assert list(run(gallery.search, ["gone.png"], 1)) == [[]]
+        (tmp_path / "staff.gallery").unlink()
+        with pytest.raises(SetupError, match="there is no gallery"):
+            list(run(gallery.search, ["gone.png"], 1))
 
 
 def test_processes_identify_as_one_thread_does(tmp_path, models, test_set, live):

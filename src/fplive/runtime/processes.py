@@ -5,6 +5,7 @@ one pipe, and wait for ever if a worker is killed while it writes to it.
 """
 
 import os
+import pickle
 import signal
 import sys
 import threading
@@ -109,9 +110,10 @@ def _serve(pipe: Any) -> None:
     with suppress(EOFError, OSError):  # the parent has gone
         pipe.send("ready")
         while True:
-            new_work, items = pipe.recv()
-            work = new_work or work
+            message = pipe.recv_bytes()
             try:
+                new_work, items = pickle.loads(message)  # which may open a gallery, and fail
+                work = new_work or work
                 pipe.send(each(work, items))
             except Exception as error:
                 error.add_note(f"In a worker process:\n{traceback.format_exc()}")

@@ -61,6 +61,7 @@ class Gallery:
 
     def __init__(self, path: str | os.PathLike[str], *, create: bool = True) -> None:
         self._file = GalleryFile(Path(path), create=create)
+        self._absolute_path = Path(path).absolute()
         self._state: object = None
         self._signatures: dict[tuple[int, int], bytes] = {}  # by print and pattern
         self._places: list[tuple[int, int]] = []
@@ -69,7 +70,7 @@ class Gallery:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process opens the file for itself."""
-        return partial(Gallery, create=False), (self._file.path.absolute(),)
+        return partial(Gallery, create=False), (self._absolute_path,)
 
     def __enter__(self) -> Self:
         return self

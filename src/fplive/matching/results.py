@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import tee
 from typing import Literal, NamedTuple, TypeAlias
 
 from fplive.arrays import Grey
@@ -197,16 +198,16 @@ class BestFingers(NamedTuple):
 
 
 def best_fingers(pairs: Sequence[tuple[Template, Template]]) -> list[BestFingers]:
-    fingers = [
+    fingers, same = tee(
         (number, i, j, (first, second))
         for number, (ours, theirs) in enumerate(pairs)
         for i, first in enumerate(ours.patterns)
         for j, second in enumerate(theirs.patterns)
         if first and second
-    ]
+    )
     best = [BestFingers(*pair) for pair in pairs]
     with one_blas_thread():
-        comparisons = compare_each(patterns for *_, patterns in fingers)
+        comparisons = compare_each(patterns for *_, patterns in same)
         for (number, i, j, _), found in zip(fingers, comparisons, strict=True):
             earlier = best[number].comparison
             if earlier is None or found.score > earlier.score:

@@ -89,9 +89,11 @@ class Detector:
         false_match_rate: float = FALSE_MATCH_RATE,
     ) -> "Verification":
         """Is `probe` a live print of the finger in `template`? A bad image does not raise."""
+        from fplive.matching.false_matches import require_rate
         from fplive.matching.results import best_fingers, make_template
         from fplive.verification.reading import read, require_image
 
+        require_rate(false_match_rate)
         enrolled = make_template(template)
         with one_blas_thread():
             reading = read(self.model, require_image(probe), {finger: self.shift(finger)})

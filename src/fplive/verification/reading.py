@@ -11,7 +11,6 @@ from fplive.errors import CannotJudgeError, Cause
 from fplive.io.images import Source, load_grey
 from fplive.limits import FALSE_MATCH_RATE
 from fplive.matching.area import MatchedArea
-from fplive.matching.false_matches import require_rate
 from fplive.matching.results import BestFingers, Template
 from fplive.ridges.region import Region
 from fplive.ridges.segmentation import segment
@@ -38,7 +37,7 @@ class ReadImage:
         false_match_rate: float = FALSE_MATCH_RATE,
     ) -> Verification:
         """`best` is of some template and this image's own."""
-        found, liveness = best.match(require_rate(false_match_rate)), self.liveness[finger]
+        found, liveness = best.match(false_match_rate), self.liveness[finger]
         if not (found and liveness):
             return Verification.of(liveness, found)
         ours = best.template.patterns[best.template_finger]

@@ -1,6 +1,7 @@
 """Many pairs of images. Each distinct image is read once, and then the pairs are compared."""
 
 import hashlib
+import math
 import os
 import pickle
 import sqlite3
@@ -15,15 +16,19 @@ from fplive.detector.model import Model
 from fplive.errors import SetupError
 from fplive.io.images import Source
 from fplive.io.lists import REMEMBERED
+from fplive.matching.comparison import AT_ONCE
 from fplive.matching.results import Template, best_fingers
-from fplive.runtime.parallel import Map, batches
+from fplive.runtime.parallel import Map
 from fplive.verification.reading import Claims, Shift, read
 
 Image: TypeAlias = Source | Template  # a source is a snapshot
 Pair: TypeAlias = tuple[Image, Image, str | None]  # a template, a probe and the finger it claims
+Task: TypeAlias = tuple["Packed", "Packed", str | None]  # a pair, once it has been read
 ShiftOf: TypeAlias = Callable[[str | None], Shift]
 
-COMPARE_BATCH, VERIFY_BATCH = 256, 16  # pairs, without a model and with one
+VERIFY_BATCH = 16, 32  # the most pairs and readings, which with a model hold pixels too
+MATCH_PAIRS, MATCH_READINGS = 1024, 128  # likewise, without a model
+BATCHES_A_LIST = 32
 NO_ROOM = "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN"
 TABLES = """
 PRAGMA page_size = 16384;
@@ -53,16 +58,16 @@ def compare_pairs(
     second reading where a later round may bring a template back as a probe.
     """
     reader, comparer = partial(_read, model), partial(_compare, model, false_match_rate)
-    batch = VERIFY_BATCH if model else COMPARE_BATCH
     try:
         with closing(SpillFile()) as spill:
             for pairs in rounds:
                 spill.add_pairs(pairs, judge_templates and bool(model), bool(model))
                 readings = run(reader, spill.unread(shift_of), 1)
                 spill.keep(watch(readings, spill.count("unread"), "reading"))
-                tasks = batches(spill.pairs(batch), batch)
+                total = spill.count("pairs")
+                tasks = spill.batches(*(VERIFY_BATCH if model else _match_batch(total)))
                 results = chain.from_iterable(run(comparer, tasks, 1))
-                yield from watch(results, spill.count("pairs"), "comparing")
+                yield from watch(results, total, "comparing")
                 spill.end_round(forget=endless and spill.size > limits.STREAM_TEMPLATE_BYTES)
     except sqlite3.OperationalError as error:
         if not getattr(error, "sqlite_errorname", "").startswith(NO_ROOM):
@@ -71,6 +76,12 @@ def compare_pairs(
             f"cannot keep the templates in the temporary folder ({error}); "
             "set TMPDIR to a folder with room"
         ) from error
+
+
+def _match_batch(total: int) -> tuple[int, int]:
+    """Many pairs repay the journey of their readings, but a short list must fill the cores too."""
+    overlays = math.ceil(total / AT_ONCE / BATCHES_A_LIST)
+    return min(overlays * AT_ONCE, MATCH_PAIRS), MATCH_READINGS
 
 
 def _read(model: Model | None, task: tuple[int, bytes, Claims]) -> tuple[int, bytes]:
@@ -90,9 +101,7 @@ class Packed:
         return template
 
 
-def _compare(
-    model: Model | None, rate: float, tasks: list[tuple[Packed, Packed, str | None]]
-) -> list[Any]:
+def _compare(model: Model | None, rate: float, tasks: list[Task]) -> list[Any]:
     bests = best_fingers([(template.template, probe.template) for template, probe, _ in tasks])
     if model is None:
         return [best.match(rate, with_pairs=False) for best in bests]
@@ -155,16 +164,24 @@ class SpillFile:
             self._sql("INSERT OR REPLACE INTO readings VALUES (?, ?)", [number, reading])
             self.size += len(reading)
 
-    def pairs(self, batch: int) -> Iterator[tuple[Packed, Packed, str | None]]:
-        """With the readings themselves, since a worker may be on another machine."""
+    def batches(self, most_pairs: int, most_readings: int) -> Iterator[list[Task]]:
+        """The pairs with the readings themselves, since a worker may be on another machine."""
 
-        @lru_cache(2 * batch)  # a batch carries one object only once
+        @lru_cache(2 * most_readings)  # a batch carries one object only once
         def reading(number: int) -> Packed:
             rows = self._sql("SELECT reading FROM readings WHERE image = ?", [number])
             return Packed(rows.fetchone()[0])
 
+        batch: list[Task] = []
+        carried: set[int] = set()
         for template, probe, finger in self._sql("SELECT * FROM pairs ORDER BY rowid"):
-            yield reading(template), reading(probe), _finger(finger)
+            batch.append((reading(template), reading(probe), _finger(finger)))
+            carried |= {template, probe}
+            if len(batch) == most_pairs or len(carried) >= most_readings:
+                yield batch
+                batch, carried = [], set()
+        if batch:
+            yield batch
 
     def end_round(self, forget: bool) -> None:
         for table in ("pairs", "unread", *(("images", "claims", "readings") if forget else ())):

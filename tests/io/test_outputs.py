@@ -196,6 +196,7 @@ def stopped(at, signal, *arguments, cwd):
     script = f"""
 import os, signal, sys, {module} as module
 from fplive.cli.main import main
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 real = module.{name}
 module.{name} = lambda *a, **k: (os.kill(os.getpid(), signal.{signal}), real(*a, **k))[1]
 main()"""

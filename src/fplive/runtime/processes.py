@@ -113,6 +113,7 @@ def _serve(pipe: Any) -> None:
             message = pipe.recv_bytes()
             try:
                 new_work, items = pickle.loads(message)  # which may open a gallery, and fail
+                del message  # it may hold a network's weights
                 work = new_work or work
                 pipe.send(each(work, items))
             except Exception as error:

@@ -27,6 +27,10 @@ class PooledNetwork(Descriptor):
 
     log: bool = True  # read the greys' logarithm, so that the tone curve does not matter
 
+    def __getstate__(self) -> dict[str, object]:
+        """Without the opened graph, which would send the weights a second time."""
+        return {name: value for name, value in vars(self).items() if name != "graph"}
+
     @property
     def credit(self) -> str:
         return credit_in(self.filters[self.notice])

@@ -13,6 +13,7 @@ from fplive.arrays import Array, Grey
 from fplive.errors import CannotJudgeError
 from fplive.io import sources
 from fplive.io.formats import SUFFIXES, decode
+from fplive.io.paths import from_anywhere
 from fplive.io.pixels import check_array, to_grey, unreadable
 from fplive.io.sources import Refused, Source, require_many
 
@@ -73,7 +74,7 @@ def queued(source: Source, from_stream: bool) -> Source:
     path = os.fsdecode(source)
     if from_stream or path.startswith(OF_THIS_PROCESS):
         return _taken(source)
-    return os.path.join(os.getcwd(), path) if path and not os.path.isabs(path) else path
+    return from_anywhere(path)
 
 
 def queued_each(images: Iterable[Source]) -> Iterator[Source]:

@@ -72,7 +72,7 @@ def find_consensus(
     agreement *= _differ(candidates.first) & _differ(candidates.second)
     pairs = candidates._replace(weight=_one_to_one(candidates, _relaxed(agreement, merit)))
     counted = merit * (pairs.weight > 0)
-    support = np.vecdot(counted, _backed(agreement, counted))
+    support = np.vecdot(counted, backed(agreement, counted))
     return Consensus(pairs, support, _cohesion(agreement, merit))
 
 
@@ -121,25 +121,25 @@ def planes(*vectors: Array) -> list[Array]:
     return [part for each in vectors for part in (each.real, each.imag)]
 
 
-def _backed(agreement: Array, weights: Array) -> Array:
+def backed(agreement: Array, weights: Array) -> Array:
     return np.asarray((agreement @ weights[..., None])[..., 0])
 
 
 def _cohesion(agreement: Array, merit: Array) -> Array:
     """Whatever the candidates' mean likeness, which says more of the prints' quality."""
     relative = merit / merit.mean(axis=1, keepdims=True)
-    backing = _backed(agreement, relative) * relative
-    gathered = np.vecdot(backing, _backed(agreement, backing))
+    backing = backed(agreement, relative) * relative
+    gathered = np.vecdot(backing, backed(agreement, backing))
     return np.asarray(gathered / (backing.sum(axis=1) ** SPREAD_POWER + TINY))
 
 
 def _relaxed(agreement: Array, merit: Array) -> Array:
     """Each pair's backing, 0 to 1. A pair gains from the backing of those that agree with it."""
-    backing = _backed(agreement, merit) * merit
+    backing = backed(agreement, merit) * merit
     for _ in range(RELAXATIONS):
-        backing = _backed(agreement, backing) * np.sqrt(merit * backing)
+        backing = backed(agreement, backing) * np.sqrt(merit * backing)
         backing /= backing.max(axis=1, keepdims=True) + TINY
-    backing = _backed(agreement, backing) * np.sqrt(merit)
+    backing = backed(agreement, backing) * np.sqrt(merit)
     return np.asarray(backing / (backing.max(axis=1, keepdims=True) + TINY))
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fplive.arrays import Array
-from fplive.matching.consensus import TWIST, agreement_of, squared
+from fplive.matching.consensus import TWIST, agreement_of, backed, squared
 from fplive.matching.exact import BYTE, PHASORS, STEPS
 from fplive.matching.local_descriptors import FLOW_RINGS, PHASE_RINGS, ring_points
 from fplive.matching.normalised import PERIOD
@@ -120,7 +120,7 @@ class Vote(NamedTuple):
     agreement: Array  # with each other pair, on a third axis
 
     def backing(self, weights: Array) -> Array:
-        return np.asarray((self.agreement @ weights[..., None])[..., 0])
+        return backed(self.agreement, weights)
 
 
 def _likeness(signatures: Array, probe: Array) -> Array:

@@ -18,15 +18,12 @@ OPENING = Lock()
 
 
 class Graph:
-    """Threads may share it. A pickled copy opens its own session."""
+    """Threads may share it."""
 
     def __init__(self, content: bytes, weights: Mapping[str, Array] | None = None) -> None:
         """`weights` are the constants that the graph names but does not hold."""
         self._content, self._weights = content, dict(weights or {})
         self._session: Any = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Graph, (self._content, self._weights)
 
     def open(self) -> Any:
         """The runtime's session. Raises the runtime's own error if it refuses the graph."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from fplive.arrays import Grey
 from fplive.training.synthetic import synthetic_print
 
 BIOMETRIKA_FRAME = (372, 312)
@@ -23,6 +24,11 @@ def prints_in(folder: Path | None, scratch: Path) -> list[Path]:
             image = synthetic_print(finger, 1, bool(finger % 2), BIOMETRIKA_FRAME)
             Image.fromarray(image).convert("RGB").save(path)
     return sorted(folder.resolve().rglob("*.png"))
+
+
+def spare(image: Grey) -> list[tuple[int, int]]:
+    """The padding that centres it in 500 x 500 pixels."""
+    return [(max(0, 500 - side) // 2, max(0, 501 - side) // 2) for side in image.shape]
 
 
 def best_seconds(rounds: int, **jobs: Callable[[], object]) -> dict[str, float]:

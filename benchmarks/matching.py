@@ -97,8 +97,8 @@ def measure_speed(sets: dict[str, list[Path]]) -> None:
     print(f"Decoding the file is {decoding:.0%} of our template's time")
     for what, title, most in (
         ("a template", "a template from a file", 0.25),
-        ("a comparison", "one comparison, among all pairs", np.inf),
-        ("two fingers", "one comparison of two fingers", np.inf),
+        ("a comparison", "one comparison, among all pairs", 0.33),
+        ("two fingers", "one comparison of two fingers", 0.33),
         ("a list", "`match` on a long list of two fingers", 0.3),
     ):
         ours, theirs = (1000 * seconds[what, who] / counts[what, who] for who in matchers)

@@ -7,7 +7,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
-from common import prints_in, report
+from common import prints_in, report, spare
 from PIL import Image
 from runs import call, run
 
@@ -43,8 +43,7 @@ def write_variant(folder: Path, task: tuple[int, Path]) -> None:
     index, path = task
     rng = np.random.default_rng(index)
     image = warped(load_grey(path), rng.uniform(-20, 20), rng.uniform(0.95, 1.05))
-    spare = [(max(0, 500 - side) // 2, max(0, 501 - side) // 2) for side in image.shape]
-    image = np.pad(image, spare, constant_values=np.percentile(image, 90))
+    image = np.pad(image, spare(image), constant_values=np.percentile(image, 90))
     target = folder / path.parent.name / f"{path.stem.partition('_')[0]}_{index}.png"
     target.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(to_grey(image + rng.normal(0, 0.7, image.shape))).save(target, compress_level=1)
@@ -62,13 +61,15 @@ def train(paths: list[Path], scratch: Path, count: int, spec: str) -> tuple[floa
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--prints", type=Path, help="a folder of real PNG prints, in Live and Fake")
-    parser.add_argument("--full", action="store_true", help="also train on large sets: slow")
+    parser.add_argument(
+        "--full", action="store_true", help="lists 50 times as long, and training: slow"
+    )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         paths = prints_in(options.prints, scratch)
         for form, lines in LINES.items():
-            scoring(form, paths, scratch, lines)
+            scoring(form, paths, scratch, 50 * lines if options.full else lines)
         if options.full:
             seconds, peak = train(paths, scratch, 2000, "steered")
             report("training on 2,000: seconds", f"{peak:.0f} MB", seconds, most=120)

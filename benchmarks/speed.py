@@ -19,7 +19,7 @@ from pathlib import Path
 import cv2
 import nbis
 import numpy as np
-from common import best_seconds, prints_in, report
+from common import best_seconds, prints_in, report, spare
 from lock import share_holding_lock
 from PIL import Image
 from runs import call, run
@@ -100,9 +100,6 @@ def scoring(paths: list[Path]) -> None:
 def larger_frames(paths: list[Path], scratch: Path) -> None:
     """500 x 500 grey PNGs: a print on noisy glass, and its middle mirrored to fill the frame."""
     detector, rng = Detector(1), np.random.default_rng(0)
-
-    def spare(image: Grey) -> list[tuple[int, int]]:
-        return [(max(0, 500 - side) // 2, max(0, 501 - side) // 2) for side in image.shape]
 
     def on_glass(image: Grey) -> Array:
         glass = to_grey(rng.normal(np.percentile(image, 90), 1, (500, 500)))

@@ -22,7 +22,6 @@ from fplive.io.datasets import Item, labelled_items, read_dataset
 from fplive.io.images import load_grey
 from fplive.runtime.parallel import ordered_map
 from fplive.training.adapting import adapt_bundle
-from fplive.training.job import other_sensors
 from fplive.training.live_only import LiveOnlyRecipe
 from fplive.training.samples import Sample, Sampler, Samples
 from fplive.training.trainer import train
@@ -51,7 +50,7 @@ def split(samples: Samples, count: int, seed: int) -> tuple[Model, list[Sample],
     chosen = set(np.random.default_rng(seed).permutation(groups)[:count])
     inside = [sample for sample in samples.usable if sample.item.group in chosen]
     outside = [sample for sample in samples.usable if sample.item.group not in chosen]
-    model = train(Samples(samples.recipe, inside), others=other_sensors()).model
+    model = train(Samples(samples.recipe, inside)).model
     return model, outside, len(inside)
 
 

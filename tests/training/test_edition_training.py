@@ -33,7 +33,6 @@ def test_an_edition_is_trained_in_one_run_that_resumes(tmp_path, small_test_set)
         "dataset 2 of LivDet 2025, Dermalog",
         "dataset 4 of LivDet 2025, Unknown2",
     ]
-    assert "GreenBit" in cards[1].notes[-1]
 
     last = tmp_path / "my-models" / "dataset-3.fplive"
     finished = last.read_bytes()

@@ -73,7 +73,7 @@ def test_it_saves_the_bundle_that_train_would(
     "parameters",
     [
         {"random_state": np.int64(3), "whole_frame": np.True_, "target_ferrlive": np.float32(2)},
-        {"random_state": np.random.RandomState(0), "live_only": np.True_, "borrow": np.False_},
+        {"random_state": np.random.RandomState(0), "live_only": np.True_},
     ],
 )
 def test_numpys_scalars_give_a_bundle_that_the_commands_can_name(tmp_path, parameters):

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import BIOMETRIKA, ROOT, SHARED, SMALL, liveness, needs_shared, refusal
+from helpers import BIOMETRIKA, SHARED, SMALL, liveness, needs_shared, refusal
 from PIL import Image
 
 from fplive import Detector, SetupError
@@ -21,7 +21,6 @@ from fplive.training.job import Job
 from fplive.training.live_only import LiveOnlyRecipe
 from fplive.training.materials import SIMULATIONS, Original
 from fplive.training.synthetic import synthetic_print, write_dataset
-from fplive.training.transfer import sources_for
 
 LIVE_ONLY = LiveOnlyRecipe.parse("steered")
 
@@ -53,7 +52,6 @@ def test_a_live_only_bundle_speaks_every_form_and_admits_what_it_lacks(
         assert "has met no real fake" in text
         assert re.search(r"simulated fakes that it had not met pass \(grainy \d+%, faint", text)
         assert "reject about 2% of new live prints" in text
-        assert "other sensors: Biometrika FX2000" in text
         assert not re.search("Ferrfake|ACE|EER", text)
     detector = Detector(5, tmp_path / "my-models")
     assert len(detector.score(live).embedding) == 16
@@ -61,18 +59,10 @@ def test_a_live_only_bundle_speaks_every_form_and_admits_what_it_lacks(
 
 
 def test_real_fakes_only_check_a_live_only_model(tmp_path, twenty_fingers):
-    options = "--dataset", 1, "--live-only", "--no-borrowing", "--descriptor", "lbp"
+    options = "--dataset", 1, "--live-only", "--descriptor", "lbp"
     summary = liveness("train", twenty_fingers, *options, cwd=tmp_path).stdout
     assert re.search(r"played no part.* \d+ of 40", summary)
-    assert "borrows" not in summary
     assert Store.open(tmp_path / "my-models").find(1).card.fake_images == 0
-
-
-def test_a_bundle_that_knows_the_prints_lends_nothing(models):
-    bundle = Store.open(models).find(1)
-    old = Store.open(ROOT / "tests" / "stored" / "format-1").find(1, user_specific=True)
-    assert sources_for([bundle, old], LIVE_ONLY.texture, ["new"]) == (bundle,)
-    assert sources_for([bundle], LIVE_ONLY.texture, bundle.card.seen[:1]) == ()
 
 
 def test_few_people_make_a_live_only_threshold_stricter_and_never_more_lenient():

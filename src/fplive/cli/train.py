@@ -24,7 +24,7 @@ from fplive.reports.text import audit_lines
 from fplive.reports.training import fake_check_line, training_lines
 from fplive.runtime.parallel import progress, threads
 from fplive.training.building import UNNAMED_SENSOR, build_bundle
-from fplive.training.job import Job, other_sensors
+from fplive.training.job import Job
 from fplive.training.live_only import LiveOnlyRecipe
 from fplive.training.recipe import Recipe
 
@@ -66,11 +66,6 @@ def configure(parser: Parser) -> None:
     )
     add("--force", action="store_true", help="replace the dataset's bundle")
     add("--live-only", action="store_true", help="train from the live prints alone")
-    add(
-        "--no-borrowing",
-        action="store_true",
-        help="a live-only model takes nothing from other sensors' bundles",
-    )
     add_root_options(parser)
     add("--user-specific", action="store_true", help="train for enrolled fingers")
     target = parser.add_mutually_exclusive_group().add_argument
@@ -135,12 +130,11 @@ def _train_root(job: Job, options: Namespace) -> None:
     if options.calibrate_on:
         raise SetupError("--calibrate-on is for one sensor; train each with --dataset N")
     root, store, waiting = open_root(options.data, options, "train"), Store.open(options.models), []
-    # Sensors with fakes go first, so that those without can borrow from them.
-    for sensor in sorted(root.sensors, key=lambda each: each.live_only):
+    for sensor in root.sensors:
         data = open_dataset(sensor.folder, options)
         own = job.without_fakes() if sensor.live_only else job
         own.recipe.require_enough(data.items, f"are in {sensor.folder}")
-        digest = own.digest(data.items, options.edition, options.source, options.no_borrowing)
+        digest = own.digest(data.items, options.edition, options.source)
         earlier = store.holding(sensor.number, job.user_specific)
         if earlier and store.bundles[earlier].card.job == digest:
             show([f"Dataset {sensor.number}, {sensor.name}: {earlier} is up to date."])
@@ -166,9 +160,7 @@ def _train_root(job: Job, options: Namespace) -> None:
 def _trained(job: Job, data: Dataset, number: int, sensor: str, options: Namespace) -> Bundle:
     """Also tells the user how it went."""
     apart = open_dataset(options.calibrate_on, options).items if options.calibrate_on else None
-    trained = job.run(
-        data.items, () if options.no_borrowing else other_sensors(options.models), apart
-    )
+    trained = job.run(data.items, apart)
     for samples in trained.all_samples:
         say(*(f"left out {item.name}: {error}" for item, error in samples.left_out))
         say(*duplicate_notes(samples.digests))

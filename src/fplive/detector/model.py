@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from fplive.arrays import Floats, Grey
+from fplive.arrays import Grey
 from fplive.detector.embedding import Embedding
 from fplive.detector.features import Features, shifted
 from fplive.detector.pipeline import Pipeline
@@ -27,7 +27,6 @@ class Model:
     pipeline: Pipeline
     scorers: tuple[Scorer, ...]  # of those that object, the first gives the reason
     embedding: Embedding | None = None
-    fake_step: Floats | None = None  # from live to fake texture, for transfer to other sensors
 
     def scorer(self, kind: type[AnyScorer]) -> AnyScorer:
         return next(each for each in self.scorers if isinstance(each, kind))

@@ -26,7 +26,7 @@ from fplive.io.images import Source, count_of, queued_each, require_many, snapsh
 from fplive.limits import DECISION_POINT, MAX_NUMBER
 from fplive.runtime.interpreters import map_over
 from fplive.training.building import UNNAMED_SENSOR, build_bundle
-from fplive.training.job import Job, other_sensors
+from fplive.training.job import Job
 from fplive.training.live_only import LiveOnlyRecipe
 from fplive.training.recipe import Recipe
 
@@ -55,7 +55,6 @@ class LivenessClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         *,
         whole_frame: bool = False,
         live_only: bool = False,
-        borrow: bool = True,
         target_ferrlive: float | None = None,
         target_ferrfake: float | None = None,
         filters: str | os.PathLike[str] | None = None,
@@ -65,7 +64,6 @@ class LivenessClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.descriptor = descriptor
         self.whole_frame = whole_frame
         self.live_only = live_only
-        self.borrow = borrow
         self.target_ferrlive = target_ferrlive
         self.target_ferrfake = target_ferrfake
         self.filters = filters
@@ -93,7 +91,7 @@ class LivenessClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         recipe = replace(recipe, target=self._target())
         recipe.require_enough(items, "were given")
         job = Job(recipe, self._seed(), _jobs(self.n_jobs))
-        trained = job.run(items, other_sensors() if self.borrow else (), held_out)
+        trained = job.run(items, held_out)
         self.bundle_ = build_bundle(trained, 1, UNNAMED_SENSOR, "the caller's images")
         self.classes_ = np.array([0, 1], labels.dtype)
         return self

@@ -4,13 +4,10 @@ import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from fplive import __version__
 from fplive.descriptors.banks import digest_of
 from fplive.descriptors.plugins import revisions
-from fplive.detector.bundle import Bundle
-from fplive.detector.store import Store
 from fplive.errors import CannotJudgeError
 from fplive.io.datasets import Item
 from fplive.io.sources import read_path
@@ -53,27 +50,16 @@ class Job:
                 digest.update(read_path(item.path))
         return digest.hexdigest()[:16]
 
-    def run(
-        self,
-        items: Sequence[Item],
-        others: Sequence[Bundle] = (),
-        held_out: Sequence[Item] | None = None,
-    ) -> Trained:
-        """A live-only recipe passes over any fakes, and borrows from `others`."""
+    def run(self, items: Sequence[Item], held_out: Sequence[Item] | None = None) -> Trained:
+        """A live-only recipe passes over any fakes."""
         if held_out is not None:
             self.recipe.require_enough(held_out, "are held out")
             require_apart(items, held_out, self.jobs)
         samples = self._read(self.recipe, items, augment=True)
         calibration = self._read(samples.recipe, held_out, augment=False) if held_out else None
-        return train(samples, self.seed, self.jobs, others, calibration)
+        return train(samples, self.seed, self.jobs, calibration)
 
     def _read(self, recipe: Recipe, items: Sequence[Item], *, augment: bool) -> Samples:
         sampler = Sampler(recipe, self.seed, self.jobs, workers=self.workers)
         samples = sampler.read(recipe.learns_from(items), augment=augment)
         return shift_samples(samples) if self.user_specific else samples
-
-
-def other_sensors(models: Path | None = None) -> list[Bundle]:
-    """The bundles that ship, and those in `models`."""
-    stores = Store.open(), Store.open(models)
-    return list({p.resolve(): b for store in stores for p, b in store.bundles.items()}.values())

@@ -1,12 +1,11 @@
 """The recipe for a sensor that has no real fakes."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Self
 
-from fplive.detector.bundle import Bundle
 from fplive.detector.model import Model
 from fplive.detector.parameters import (
     LIVE_ONLY_CLASSIFIER,
@@ -25,14 +24,11 @@ from fplive.detector.scorers.thresholds import LiveShare
 from fplive.errors import SetupError
 from fplive.io.datasets import Item
 from fplive.training.recipe import Recipe
-from fplive.training.transfer import sources_for, transferred_steps
 
 
 @dataclass(frozen=True)
 class LiveOnlyRecipe(Recipe):
     """Its heads learn from synthetic attacks, and its thresholds from live prints alone."""
-
-    sources: tuple[Bundle, ...] = ()  # other sensors' bundles, which know real fakes
 
     @classmethod
     def of(cls, recipe: Recipe) -> Self:
@@ -49,7 +45,6 @@ class LiveOnlyRecipe(Recipe):
             materials=MATERIALS,
             nuisance_floor=LIVE_ONLY_NUISANCE_FLOOR,
             winsorise=True,
-            transferred=transferred_steps(self.sources, self.texture),
         )
 
     @property
@@ -80,9 +75,6 @@ class LiveOnlyRecipe(Recipe):
                 f"{PRINTS_A_FINGER} prints of each, named as PERSON_FINGER_CAPTURE.png"
             )
 
-    def with_transfer(self, others: Iterable[Bundle], digests: Collection[str]) -> Self:
-        return replace(self, sources=sources_for(others, self.texture, digests))
-
     def review(self, model: Model, examples: Examples) -> list[str]:
         groups = len(set(examples.groups))
         notes = [
@@ -95,9 +87,6 @@ class LiveOnlyRecipe(Recipe):
                 f"The people number only {groups}, so that share is rough, and the threshold is "
                 "strict: many more live prints may be rejected. Capture more people."
             )
-        if self.sources:
-            sensors = ", ".join(bundle.card.sensor for bundle in self.sources)
-            notes.append(f"It borrows the way in which fakes differ on other sensors: {sensors}.")
         return notes
 
     @property

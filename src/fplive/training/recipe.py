@@ -1,7 +1,7 @@
 """What a model is made of: its stages and its scorers."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
 
@@ -10,7 +10,6 @@ from fplive.descriptors.base import Descriptor
 from fplive.descriptors.channel import JOIN_FEATURES, JOIN_SCORES, Channel, require_one_channel
 from fplive.descriptors.registry import Spec, parts_of
 from fplive.descriptors.steered import CODES, MOST_SCALES, Steered
-from fplive.detector.bundle import Bundle
 from fplive.detector.features import TEXTURE, rows_name
 from fplive.detector.model import Model
 from fplive.detector.parameters import (
@@ -185,10 +184,6 @@ class Recipe:
 
     def require_enough(self, items: Sequence[Item], state: str) -> None:
         require_both_classes(items, state)
-
-    def with_transfer(self, others: Iterable[Bundle], digests: Collection[str]) -> Self:
-        """With what other sensors' bundles can give to a model of the prints with these digests."""
-        return self
 
     def review(self, model: Model, examples: Examples) -> list[str]:
         """Notes for the summary and the card. Raises `SetupError` if the model is unfit."""

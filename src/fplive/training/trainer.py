@@ -1,11 +1,9 @@
 """From samples to a model, with an honest estimate of its error."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from fplive.detector.bundle import Bundle
 from fplive.detector.embedding import Embedding
 from fplive.detector.model import Model
 from fplive.detector.result import Result
@@ -18,7 +16,6 @@ from fplive.training.folds import Folds, folds_of
 from fplive.training.held_out import calibration_notes, flattery_notes
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Samples, labels
-from fplive.training.transfer import step_to_fakes
 
 MOST_FITS_AT_ONCE = 2  # on large sets, where each fit holds its own copy of the features
 LARGE_SET = 10_000_000  # feature values
@@ -71,12 +68,9 @@ def train(
     samples: Samples,
     seed: int = 0,
     jobs: int | None = None,
-    others: Sequence[Bundle] = (),
     calibration: Samples | None = None,
 ) -> Trained:
-    """A recipe that has no real fakes takes what it can from `others`."""
-    usable = samples.usable
-    recipe = samples.recipe.with_transfer(others, {sample.digest for sample in usable})
+    usable, recipe = samples.usable, samples.recipe
     _require_enough(samples, "are usable and different")
     if calibration:
         _require_enough(calibration, "of the held-out ones are usable and different")
@@ -94,7 +88,7 @@ def train(
             folds = folds_of([sample.item for sample in calibration.usable], seed)
             *by_fold, scorers = recalibrated(scorers, _examples(calibration, folds, jobs))
         embedding = Embedding.learn(examples.textures()[0])
-    model = Model(samples.pipeline, scorers, embedding, step_to_fakes(usable, recipe.texture))
+    model = Model(samples.pipeline, scorers, embedding)
     notes = [SHARED_SUBJECTS] if folds.shares_subjects else []
     notes += calibration_notes(samples, calibration) if calibration else flattery_notes(recipe)
     notes += [*recipe.review(model, examples), *(note for each in scorers for note in each.notes)]

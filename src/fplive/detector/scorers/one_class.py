@@ -50,14 +50,12 @@ class OneClassScorer(AttackScorer):
     materials: tuple[str, ...] = setting((ETCHED,))  # the SVM learns the rest from real fakes
     nuisance_floor: float = setting(NUISANCE_FLOOR)
     winsorise: bool = setting(False)  # where a fake among the live prints would go unnoticed
-    transferred: tuple[Floats, ...] = setting(())  # another sensor's step from live to fake
 
     def fit(self, examples: Examples, earlier: tuple[Scorer, ...]) -> Self:
         live = examples.subset(examples.live)
         rows, areas = live.textures()
         blend = np.mean([_step_to(name, live) for name in self.materials], axis=0)
-        steps = np.array([blend, *self.transferred])
-        weights = _discriminants(rows, steps, self.nuisance_floor).sum(axis=0, keepdims=True)
+        weights = _discriminant(rows, blend, self.nuisance_floor)[None]
         skin = Gaussian.fit(rows, areas, ONE_CLASS_AXES, *self.columns)
         return replace(
             self,
@@ -139,10 +137,10 @@ def _step_to(material: str, live: Examples) -> Floats:
     return np.asarray(np.mean(steps or [0 * live.plain[0][TEXTURE][0]], axis=0))
 
 
-def _discriminants(live_rows: Floats, steps: Floats, floor: float) -> Floats:
-    """Fisher's, for each step. Each has a deviation of 1 over the live prints."""
+def _discriminant(live_rows: Floats, step: Floats, floor: float) -> Floats:
+    """Fisher's, for this step, with a deviation of 1 over the live prints."""
     factors = standardising_factors(live_rows)
     axes, variances = leading_axes(live_rows * factors, NUISANCE_AXES)
-    scaled = steps * factors
+    scaled = step * factors
     weights = (scaled - (scaled @ axes.T * variances / (variances + floor)) @ axes) * factors
-    return np.asarray(weights / ((live_rows @ weights.T).std(axis=0)[:, None] + 1e-12))
+    return np.asarray(weights / ((live_rows @ weights).std() + 1e-12))

@@ -4,9 +4,10 @@ BIN := .venv/bin
 BIOMETRIKA ?= ../shared/data/biometrika
 DATA ?= $(BIOMETRIKA)/train
 OLDEST := build/oldest
+RUNTIME_INTO = $(BIN)/pip install --quiet --no-compile --no-deps --target
 PACK = $(if $(MODELS),--models "$(MODELS)")
 
-.PHONY: demo test test-oldest test-install test-exe fuzz lint filters model exe binary bench ablation
+.PHONY: demo test test-oldest test-runtimes test-install test-exe fuzz lint filters model exe binary bench ablation
 
 demo: .venv/installed
 	$(BIN)/python -m fplive.training.synthetic demo
@@ -23,6 +24,12 @@ test: .venv/installed-dev
 
 test-oldest: $(OLDEST)/installed
 	$(OLDEST)/bin/pytest tests/detector/test_stored.py
+
+test-runtimes: .venv/installed-dev
+	rm -rf build/runtimes
+	$(RUNTIME_INTO) build/runtimes/oldest $$(grep -o 'onnxruntime>=[0-9.]*' pyproject.toml | sed 's/>=/==/')
+	$(RUNTIME_INTO) build/runtimes/newest onnxruntime
+	$(BIN)/pytest -m runtimes tests/descriptors/test_networks.py
 
 test-install: .venv/installed-dev
 	$(BIN)/pytest -m install

@@ -28,7 +28,8 @@ NOT_FOR_SCORING = [
 ]
 # isal imports these from C, where PyInstaller cannot see it.
 IMPORTED_FROM_C = ["isal.igzip_lib", "gzip"]
-RUNTIME = ["onnxruntime"] if has_network else []
+PROTOBUF = [f"google.protobuf.{each}" for each in ("descriptor_pb2", "message_factory", "text_format")]
+RUNTIME = ["onnxruntime", "google._upb._message", *PROTOBUF] if has_network else []
 # ONNX Runtime's Python module holds the whole runtime, so its library for C is not needed.
 UNUSED_LIBRARIES = ("videoio_ffmpeg", "onnxruntime.dll", "libonnxruntime.so")
 resnet = root / "src" / "fplive" / "descriptors" / "resnet" / "weightless.onnx"

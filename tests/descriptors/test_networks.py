@@ -2,15 +2,19 @@
 
 import json
 import os
+import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import onnx
 import pytest
 from golden_dino import GOLDEN, patches
-from helpers import DRAWN, degrees, liveness, write_list
+from golden_resnet import random_weights
+from helpers import DRAWN, ROOT, SMALL, degrees, liveness, score, write_list
+from PIL import Image
 from random_networks import dino_tensors, random_banks
 from safetensors.numpy import save_file
 
@@ -30,6 +34,8 @@ from fplive.ridges.region import Region
 from fplive.ridges.scales import found_at_scale
 from fplive.training.recipe import Recipe
 from fplive.training.synthetic import synthetic_print
+
+PLAIN_DINO = "dino:turns=no:varied=no:casts=no"
 
 
 @pytest.fixture(scope="module", params=[Dino, Resnet])
@@ -66,6 +72,15 @@ def test_before_rounding_to_8_bits_dino_equals_pytorch(monkeypatch):
     except SetupError as error:
         pytest.skip(str(error))
     assert row == pytest.approx(json.loads(GOLDEN.read_text()), abs=2e-4)
+
+
+def test_dino_does_not_magnify_a_slight_difference_in_arithmetic(dino):
+    patches = np.random.default_rng(0).standard_normal((200, PATCH**2), np.float32)
+    first, second = (
+        dino.graph.run({"patches": each, "places": np.arange(200)})
+        for each in (patches, patches * np.float32(1 + 1e-5))
+    )
+    assert gap(first, second) < 5e-5
 
 
 def test_no_pixel_off_the_finger_has_a_say(network):
@@ -118,11 +133,11 @@ def test_dino_reads_only_the_fullest_tiles_of_a_huge_area(dino, monkeypatch):
 
 @pytest.fixture(scope="module")
 def bundle(tmp_path_factory, test_set):
-    """Trained from a folder that has each network's own folder in it."""
+    """Trained from a folder that has each network's own folder in it, with random weights."""
     folder = tmp_path_factory.mktemp("dino")
     (folder / "dinov2-small").mkdir()
     save_file(dino_tensors(), weights := folder / "dinov2-small" / "model.safetensors")
-    options = "--descriptor", "dino:turns=no:varied=no:casts=no", "--filters", folder
+    options = "--descriptor", f"lbp+{PLAIN_DINO}", "--filters", folder
     liveness("train", test_set, *DRAWN, *options, "--models", folder)
     weights.unlink()
     return next(folder.glob("*.fplive"))
@@ -142,6 +157,43 @@ def test_only_a_bundle_with_a_network_needs_the_runtime(tmp_path, bundle, models
     score_without(["onnxruntime"], tmp_path, [live], models)
     run = score_without([], tmp_path, [live], bundle.parent, status=2)
     assert "pip install onnxruntime" in run.stderr
+
+
+@pytest.mark.runtimes
+def test_degrees_agree_at_the_oldest_and_the_newest_runtime(tmp_path, small_set):
+    """Blends of a live print and a fake lie near the threshold, where degrees move most."""
+    liveness("train", small_set, *DRAWN, "--descriptor", PLAIN_DINO, "--models", tmp_path)
+    images = []
+    for finger, tenths in np.ndindex(3, 11):
+        pair = (
+            Image.fromarray(synthetic_print(30 + finger, 1, live, SMALL)) for live in (True, False)
+        )
+        images.append(tmp_path / f"{finger}_{tenths}.png")
+        Image.blend(*pair, tenths / 10).save(images[-1])
+    versions, answers = set(), []
+    for age in ("oldest", "newest"):
+        paths = [str(ROOT / "build" / "runtimes" / age), *sys.path]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
+        ask = [sys.executable, "-c", "import onnxruntime; print(onnxruntime.__version__)"]
+        versions.add(subprocess.check_output(ask, env=environment))
+        rows = score(tmp_path, images, "--models", tmp_path, env=environment)
+        answers.append([[float(row[key]) for row in rows] for key in ("degree", "margin")])
+    assert len(versions) == 2
+    (old_degrees, old_margins), (new_degrees, new_margins) = answers
+    assert any(30 < degree < 70 for degree in old_degrees)
+    assert new_degrees == pytest.approx(old_degrees, abs=1)
+    assert new_margins == pytest.approx(old_margins, abs=5e-4)
+
+
+@pytest.mark.parametrize("spec", ["dino", "resnet"])
+def test_a_download_with_the_wrong_checksum_is_refused(tmp_path, monkeypatch, spec):
+    save_file(dino_tensors() if spec == "dino" else random_weights(), path := tmp_path / "weights")
+    hub = SimpleNamespace(hf_hub_download=lambda *_, **__: str(path))
+    monkeypatch.setitem(sys.modules, "huggingface_hub", hub)
+    with pytest.raises(SetupError, match=r"wrong checksum; delete .*weights to fetch it again"):
+        Recipe.parse(spec)
+    [term] = Recipe.parse(spec, banks=Banks(path)).heads[0].terms
+    assert "the user's own" in term.descriptor.credit
 
 
 def test_training_without_the_extra_names_it(tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import pytest
 from helpers import DRAWN, degrees, liveness, refusal, write_list
+from onnxruntime.quantization import QuantType, quantize_dynamic
 from random_networks import own_network
 
 from fplive import CannotJudgeError, SetupError, extract, pictures
@@ -56,6 +57,34 @@ def test_every_layout_of_one_network_gives_the_same_features(described, size):
         own_network((1, 1, *size), TOKENS, **TOKEN_SHAPES),
     ):
         np.testing.assert_allclose(described(model), expected, rtol=2e-3)
+
+
+def whole_numbers(shape, most=127):
+    """They span 8 bits, so that quantising them loses nothing."""
+    return np.resize(np.float32([most, -127, 3, 40, -9]), shape)
+
+
+def with_whole_weights(most=127, **constants):
+    kernels, tail = whole_numbers((6, 1, 8, 8), most), [LAST, ("MatMul", ["matrix"], {})]
+    return onnx.shape_inference.infer_shapes(own_network(tail=tail, kernels=kernels, **constants))
+
+
+@pytest.mark.parametrize(("kind", "most"), [(QuantType.QInt8, 127), (QuantType.QUInt8, 128)])
+def test_a_dynamically_quantised_network_multiplies_in_float32(tmp_path, described, kind, most):
+    model = with_whole_weights(most, matrix=whole_numbers((6, 32), most))
+    expected, path = described(model), tmp_path / "quantised.onnx"
+    quantize_dynamic(model, path, weight_type=kind)
+    quantised = onnx.load(path)
+    assert {"ConvInteger", "MatMulInteger"} < {node.op_type for node in quantised.graph.node}
+    np.testing.assert_allclose(described(quantised), expected, rtol=1e-5)
+
+
+def test_weights_that_are_stored_in_8_bits_multiply_in_float32(described):
+    expected = described(with_whole_weights(matrix=whole_numbers((6, 32))))
+    model = with_whole_weights(stored=np.int8(whole_numbers((6, 32))), scale=np.float32(1))
+    widening = onnx.helper.make_node("DequantizeLinear", ["stored", "scale"], ["matrix"])
+    model.graph.node.insert(0, widening)
+    np.testing.assert_allclose(described(model), expected, rtol=1e-5)
 
 
 def test_bytes_are_plain_greys(described):
@@ -123,6 +152,10 @@ def with_two_inputs():
 UNFIT = {
     "custom operator 'mine.Magic'": own_network(tail=[("Magic", [], {"domain": "mine"})]),
     "does not open in ONNX Runtime": own_network(tail=[("Magic", [], {})]),
+    "computes in 8 bits .QuantizeLinear": own_network(
+        tail=[("QuantizeLinear", ["step"], {}), ("DequantizeLinear", ["step"], {})],
+        step=np.float32(0.1),
+    ),
     "has 2 inputs": with_two_inputs(),
     "takes tensor.int64": own_network(dtype=np.int64),
     "channels fixed at 1 or 3": own_network(("n", "c", "h", "w")),

@@ -26,7 +26,7 @@ def filled(weightless: Path, tensors: Mapping[str, Array], inputs: int) -> bytes
 
 
 def quantised(graph: bytes) -> bytes:
-    """With 8-bit products of matrices. Weights keep to 7 bits, so that no processor overflows."""
+    """With its matrices rounded, to a quarter of their size. `Graph` multiplies in float32."""
     runtime, tools = onnx_runtime(), from_extra("onnxruntime.quantization")
     with tempfile.TemporaryDirectory() as scratch:
         folded, result = Path(scratch, "folded.onnx"), Path(scratch, "quantised.onnx")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fplive.arrays import Array, Floats
+from fplive.descriptors.networks.precision import with_float_products
 from fplive.errors import SetupError
 
 QUIET = 4  # the runtime's log level for fatal errors only; it raises the others
@@ -33,7 +34,7 @@ class Graph:
                 values = [runtime.OrtValue.ortvalue_from_numpy(w) for w in self._weights.values()]
                 options.add_external_initializers(list(self._weights), values)
                 self._session = runtime.InferenceSession(
-                    self._content,
+                    with_float_products(self._content),
                     options,
                     providers=["CPUExecutionProvider"],
                     read_config_from_model=False,
@@ -54,6 +55,8 @@ def session_options() -> Any:
     options.log_severity_level = QUIET
     options.enable_mem_pattern = False  # it would keep a plan for each size of finger
     options.add_session_config_entry("session.load_model_format", "ONNX")
+    # Otherwise it would fuse 8-bit weights and a float product into an 8-bit product.
+    options.add_session_config_entry("session.disable_quant_qdq", "1")
     # A graph may name files of weights in this folder only, and it is no folder.
     options.add_session_config_entry(
         "session.model_external_initializers_file_folder_path", os.path.join(__file__, "none")

@@ -34,6 +34,13 @@ class Published:
         path = self._in_folder(place) if place and place.is_dir() else place or self._fetched()
         if not path.is_file():
             raise SetupError(f"there is no file {path}; {self._name_a_file}")
+        with path.open("rb") as file:
+            is_published = hashlib.file_digest(file, "sha256").hexdigest() == self.sha256
+        if place is None and not is_published:
+            raise SetupError(
+                f"the download of {self.title}'s weights has the wrong checksum; delete "
+                f"{path.resolve()} to fetch it again, or {self._name_a_file}"
+            )
         # Imported by name, so that the executable, which only scores, does not pack it.
         safetensors = import_module("safetensors")
         try:
@@ -44,7 +51,8 @@ class Published:
             raise SetupError(
                 f"{path} does not hold a {self.title}'s weights; {self._name_a_file}"
             ) from error
-        return bank, np.frombuffer(self._notice(path).encode(errors="replace"), np.uint8)
+        notice = self._notice(path, is_published)
+        return bank, np.frombuffer(notice.encode(errors="replace"), np.uint8)
 
     @property
     def _name_a_file(self) -> str:
@@ -70,10 +78,8 @@ class Published:
                 f"check the connection, or {self._name_a_file}"
             ) from error
 
-    def _notice(self, path: Path) -> str:
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        if digest != self.sha256:
+    def _notice(self, path: Path, is_published: bool) -> str:
+        if not is_published:
             own = f"{self.title} weights of the user's own"
             return f"{own}, from {path.name}, on that file's terms\n"
         return self.notice + Path(__file__).with_name("Apache-2.0.txt").read_text("utf-8")

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from fplive.arrays import Array, Floats
+from fplive.descriptors.networks.precision import with_float_products
 from fplive.descriptors.networks.runtime import Graph, onnx_runtime
 from fplive.descriptors.networks.weights import from_extra
 from fplive.descriptors.own.layout import Form, Layout
@@ -23,6 +25,8 @@ MOST_BATCH = 64
 SIDES = range(16, 2 * MOST + 1)
 TRIED = (LEAST, LEAST + 2 * STEP), (LEAST + 4 * STEP, LEAST + STEP)  # where the size is free
 RUNTIME_DOMAINS = {"", "ai.onnx", "ai.onnx.ml", "com.microsoft"}
+# Operators that round a layer's input to 8 bits or multiply in them, and that `Graph` leaves so.
+EIGHT_BIT = re.compile(r"Q[A-Z]|Quantize|DynamicQuantize(?!Linear)|.*(Integer|NBits)")
 DTYPES = {
     "tensor(float)": "float32",
     "tensor(float16)": "float16",
@@ -68,10 +72,10 @@ def _file_at(place: Path | None) -> Path:
 
 
 def _require_whole_and_plain(content: bytes, path: Path) -> None:
-    """The runtime would refuse these too, but without the cause."""
+    """The runtime would refuse most of these too, but without the cause."""
     onnx = from_extra("onnx")
     try:
-        model = onnx.load_from_string(content)
+        model = onnx.load_from_string(with_float_products(content))
     except Exception:  # protobuf's own error
         model = onnx.ModelProto()
     if not model.graph.output:
@@ -89,6 +93,11 @@ def _require_whole_and_plain(content: bytes, path: Path) -> None:
             raise UnfitError(
                 f"needs the custom operator {f'{part.domain}.{part.op_type}'!r}; "
                 "export it with ONNX's standard operators"
+            )
+        if isinstance(part, onnx.NodeProto) and EIGHT_BIT.match(part.op_type):
+            raise UnfitError(
+                f"computes in 8 bits ({part.op_type}), so its results would differ between "
+                "machines; export it unquantised, or quantise it with quantize_dynamic"
             )
 
 

@@ -197,6 +197,14 @@ def test_weights_in_a_side_file_are_refused_with_a_remedy_that_works(tmp_path, m
     assert next(extract([live], "onnx", filters="whole.onnx")).shape == (1, 12)
 
 
+def test_a_network_with_constant_output_gives_no_bundle(tmp_path, saved, small_set):
+    saved(own_network(tail=[*VECTOR, ("Clip", ["one", "one"], {})], one=np.float32(1)))
+    options = "--descriptor", "onnx:turns=no:varied=no:casts=no", "--filters", "mine.onnx"
+    line = refusal("train", small_set, "--dataset", 1, *options, cwd=tmp_path)
+    assert "not clearly better than chance" in line
+    assert not list(tmp_path.rglob("*.fplive"))
+
+
 def test_a_bundle_carries_the_network_to_every_form(tmp_path, saved, test_set, live, fake):
     saved(own_network((2, 96, 128, 3), VECTOR, last=True))
     network, models = tmp_path / "mine.onnx", ("--models", tmp_path)

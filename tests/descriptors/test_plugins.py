@@ -142,8 +142,8 @@ class Greys(fplive.Descriptor):
         return np.bincount(region.image[region.mask] // 16, minlength=16)[None] / region.mask.sum()
 
 
-def test_a_class_is_cloned_pickled_sent_to_workers_and_saved(tmp_path, test_set, monkeypatch):
-    prints = sorted(test_set.rglob("*.png"))
+def test_a_class_is_cloned_pickled_sent_to_workers_and_saved(tmp_path, small_set, monkeypatch):
+    prints = sorted(small_set.rglob("*.png"))
     classifier = clone(fplive.LivenessClassifier(Greys))
     classifier.fit(prints, [path.parent.name == "Live" for path in prints])
     expected = classifier.decision_function(prints)

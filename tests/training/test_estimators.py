@@ -103,7 +103,10 @@ def test_saving_keeps_another_datasets_bundle(tmp_path):
 def test_it_works_in_a_grouped_search():
     grid = {"descriptor": ["hig-blocks:bins=2", "lbp"]}
     search = GridSearchCV(LivenessClassifier(), grid, scoring="roc_auc", cv=GroupKFold(2))
-    search.set_params(refit=False, error_score="raise").fit(IMAGES, LIVE, groups=GROUPS)
+    with pytest.warns(Warning) as caught:
+        search.set_params(refit=False).fit(IMAGES, LIVE, groups=GROUPS)
+    assert any("not clearly better than chance" in str(each.message) for each in caught)
+    assert search.best_score_ > 0.9
     assert search.best_params_ == {"descriptor": "lbp"}
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fplive import Cause
+from fplive import Cause, SetupError
 from fplive.detector.features import rows_name
 from fplive.detector.scorers.examples import MATERIALS, UNSEEN_MATERIALS
 from fplive.detector.scorers.traits import Area
@@ -13,6 +13,7 @@ from fplive.io.datasets import labelled_items, read_dataset
 from fplive.io.images import load_grey
 from fplive.training.building import build_bundle
 from fplive.training.cache import FeatureCache
+from fplive.training.job import Job
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Sampler, labels
 from fplive.training.shift import shift_samples
@@ -132,3 +133,10 @@ def test_a_recipe_gives_the_same_model_after_another_has_used_its_cache(items, s
     cache = FeatureCache()
     result("lbp", cache)
     assert result("lpq", cache) == result("lpq", FeatureCache())
+
+
+def test_labels_that_say_nothing_give_no_model(items):
+    """Each finger's first capture is called live, whatever it is."""
+    mislabelled = [replace(item, live=item.name.endswith("_1.png")) for item in items]
+    with pytest.raises(SetupError, match="not clearly better than chance"):
+        Job(Recipe.parse("lbp")).run(mislabelled)

@@ -7,6 +7,8 @@ A "share" is a part of 1, and a "group" is a person or, where people are not nam
 MIN_PER_CLASS = 5  # prints
 MIN_LIVE_ONLY_FINGERS = 20  # with fewer, most fakes pass; see docs/new-scanner.md
 PRINTS_A_FINGER = 5  # assumed where the names do not say
+# The classifier's equal error rate, out of fold, must lie this far below the 50% of chance:
+LEAD_OVER_CHANCE, ERRORS_OVER_CHANCE = 10, 3  # in points, and in standard errors
 
 # The degree
 TYPICAL_ODDS = 9  # a typical live print reads 90, and a typical fake 10

@@ -1,21 +1,26 @@
 """All that `train` does between a list of labelled images and a model."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from fplive import __version__
 from fplive.descriptors.banks import digest_of
 from fplive.descriptors.plugins import revisions
-from fplive.errors import CannotJudgeError
+from fplive.detector.parameters import ERRORS_OVER_CHANCE, LEAD_OVER_CHANCE
+from fplive.errors import CannotJudgeError, SetupError
 from fplive.io.datasets import Item
 from fplive.io.sources import read_path
+from fplive.metrics.rates import equal_error
 from fplive.runtime.parallel import Map
 from fplive.training.held_out import require_apart
 from fplive.training.live_only import LiveOnlyRecipe
 from fplive.training.recipe import Recipe
-from fplive.training.samples import Sampler, Samples
+from fplive.training.samples import Sampler, Samples, labels
 from fplive.training.shift import shift_samples
 from fplive.training.trainer import Trained, train
 
@@ -57,9 +62,28 @@ class Job:
             require_apart(items, held_out, self.jobs)
         samples = self._read(self.recipe, items, augment=True)
         calibration = self._read(samples.recipe, held_out, augment=False) if held_out else None
-        return train(samples, self.seed, self.jobs, calibration)
+        trained = train(samples, self.seed, self.jobs, calibration)
+        _require_better_than_chance(trained)
+        return trained
 
     def _read(self, recipe: Recipe, items: Sequence[Item], *, augment: bool) -> Samples:
         sampler = Sampler(recipe, self.seed, self.jobs, workers=self.workers)
         samples = sampler.read(recipe.learns_from(items), augment=augment)
         return shift_samples(samples) if self.user_specific else samples
+
+
+def _require_better_than_chance(trained: Trained) -> None:
+    """Judges the classifier alone, since the other scorers stop a few fakes whatever it does."""
+    usable, models = trained.judged.usable, trained.models_by_item()
+    live = labels(usable)
+    if live.all():
+        return
+    margins = np.array([models[s.item].classifier.measure(s.features)[0] for s in usable])
+    error = equal_error(margins, live).value
+    standard_error = 25 * math.sqrt(1 / live.sum() + 1 / (~live).sum())  # of guessing, in points
+    if error > 50 - max(LEAD_OVER_CHANCE, ERRORS_OVER_CHANCE * standard_error):
+        raise SetupError(
+            f"{trained.recipe} is not clearly better than chance on prints that it has not seen: "
+            f"its equal error rate is {error:.0f}% on {len(live)} of them; check the labels and "
+            "the descriptor, or add prints"
+        )

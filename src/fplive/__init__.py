@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from fplive.verification.identification import Identification
     from fplive.verification.result import Verification
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "Advice",
     "Candidate",

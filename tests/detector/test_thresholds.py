@@ -85,7 +85,7 @@ def test_a_half_is_held_to_less_than_midway_and_to_the_users_target():
         PartialSpoofScorer(rule=LiveShare(share)).calibrated(held_out(measures, live)).calibration
         for share in (0.25, 0.00135)
     )
-    assert 1.5 < usual.threshold < 2
+    assert usual.threshold == pytest.approx(0.35 * 4)
     assert lenient.threshold == pytest.approx(0, abs=0.01)
 
 
@@ -146,7 +146,7 @@ def test_the_least_squares_head_learns_a_synthetic_attack_as_well_as_the_real_fa
         return [head.margin({ROWS: row[None]}) for row in (0 * real, real, synthetic)]
 
     assert margins("lbp:whiten=yes") == pytest.approx([1, -1, 1], abs=0.25)
-    assert margins("lbp:whiten=yes:casts=yes") == pytest.approx([1, -1, -0.8], abs=0.25)
+    assert margins("lbp:whiten=yes:casts=yes") == pytest.approx([1, -1, -0.4], abs=0.25)
 
 
 def test_a_head_also_learns_from_the_wedges():

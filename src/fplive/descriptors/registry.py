@@ -45,8 +45,8 @@ PRESETS: dict[type[Descriptor], str] = {
     Quality: "",
     Pmbf: "",
     Resnet: f"{ROBUST}:weight=10",
-    Dino: f"{ROBUST}:weight=50",
-    OwnNetwork: f"{ROBUST}:weight=50",
+    Dino: f"{ROBUST}:weight=30",
+    OwnNetwork: f"{ROBUST}:weight=30",
 }
 DESCRIPTORS = {kind.name: kind for kind in PRESETS}
 DEFAULT_SPEC = Steered.name

@@ -16,7 +16,7 @@ MIN_SPAN = 0.1  # from the threshold to a typical print, in standard deviations 
 
 # Thresholds, as shares of the way from the fakes' mean margin to the live prints', out of fold
 CLASSIFIER_POINT = 0.6  # beyond midway, since new fakes drift further than new live prints do
-PARTIAL_POINT = 0.45  # for the least live half of a finger
+PARTIAL_POINT = 0.35  # for the least live half of a finger
 SMALL_CONTACT_POINT = 0.1  # is added to the first where a finger has a quarter of the usual area
 # Thresholds, as the share of live prints that each scorer may reject
 ONE_CLASS_SHARE = 0.002
@@ -37,8 +37,8 @@ HISTOGRAM_FLOOR = 0.5  # as DEVIATION_FLOOR; with less, one pixel in a rare bin 
 # The least-squares SVM
 LEAST_SQUARES_PENALTY = 1e-4  # for rows whose total variance is 1, and weights that sum to 1
 LEAST_SQUARES_FLOOR = 3.0  # its HISTOGRAM_FLOOR
-LIVE_WEIGHT = 6.0  # against the real fakes': it plays down how live prints differ from each other
-SYNTHETIC_WEIGHT = 0.2
+LIVE_WEIGHT = 2.0  # against the real fakes': it plays down how live prints differ from each other
+SYNTHETIC_WEIGHT = 0.05
 WEDGE = 2  # eighths of the finger
 MOST_PRINTS_IN_WEDGES = 2000
 

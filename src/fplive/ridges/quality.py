@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from fplive.arrays import Grey
-from fplive.ridges.clutter import MIN_CLARITY, clarity
+from fplive.ridges.clutter import clarity
 from fplive.ridges.mask import MIN_FINGER_PIXELS, finger_mask
 from fplive.ridges.orientation import ridge_field
 from fplive.ridges.region import CELL, Region
@@ -27,7 +27,6 @@ DENSITY = (0.12, 0.3)  # optical; below it lies residue
 
 TIP = 15_000  # pixels; so small a contact is too little to tell another fault by
 SMEARED = 0.7  # of one way; a slide leaves only the ridges that run along it
-BLOT_SCALE = 3  # from here, an unclear finger's period is that of its blots
 SAMPLES = 1000  # cells, about
 
 
@@ -84,8 +83,6 @@ def _factors(found: Region) -> list[Factor]:
     finger = found.at_reference
     if not finger.cells[0].size:
         return [(0, Advice.COVER_MORE)]
-    if found.scale >= BLOT_SCALE and clarity(finger) < MIN_CLARITY:
-        found = finger = Region(found.image, found.mask)
     depth, one_way, skew = _relief(finger)
     smeared, shallow = one_way > SMEARED, depth < DEPTH[1]
     filled = Advice.HOLD_STILL if smeared else Advice.DRY_THE_FINGER

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from statistics import median
 
 import cv2
@@ -14,6 +14,7 @@ from fplive.limits import MAX_PIXELS, MIN_SIDE
 from fplive.ridges.clutter import MIN_CLARITY, clarity, in_pixels, lettering, residue
 from fplive.ridges.fingers import separated
 from fplive.ridges.mask import cropped_to, finger_mask
+from fplive.ridges.period import dominant_period
 from fplive.ridges.region import CELL, Region
 from fplive.ridges.scales import REFERENCE_PERIOD, found_at_scale, scale_for
 from fplive.ridges.spectrum import ridge_band
@@ -22,8 +23,8 @@ FINGERTIP = 80 * 80  # pixels; so wide an island may be a finger, whatever lies 
 ROUNDS = 3  # of wiping: clutter may hide fainter clutter
 RIM = 3 * CELL  # pixels by which a mask stays within what it covers
 SMEAR = 25  # pixels; a mean over this many leaves no ridges
-READABLE = 0.08  # the clarity from which a period is the ridges', and not that of blots
-OTHER_SCALES = (0.5, 3.0)  # between them and 1, any period from 3 to 40 pixels can be read
+CLEAR = 0.3  # below this clarity, blots and creases mislead the quick estimate of the period
+ANY_PERIOD = 2.0, 40.0  # pixels
 
 
 def segment(image: Grey, scale: float | None = None) -> list[Region]:
@@ -34,30 +35,32 @@ def segment(image: Grey, scale: float | None = None) -> list[Region]:
     """
     if scale is not None:
         return found_at_scale(_fingers, image, scale)
-    looks: dict[float, list[Region]] = {}
 
+    @cache
     def look(scale: float) -> list[Region]:
-        if scale not in looks:
-            looks[scale] = []
-            if min(image.shape) >= MIN_SIDE * scale and image.size <= MAX_PIXELS * scale**2:
-                with suppress(CannotJudgeError):
-                    looks[scale] = found_at_scale(_fingers, image, scale)
-        return looks[scale]
+        if min(image.shape) >= MIN_SIDE * scale and image.size <= MAX_PIXELS * scale**2:
+            with suppress(CannotJudgeError):
+                return found_at_scale(_fingers, image, scale)
+        return []
 
-    fingers = look(1)
-    if _clarity(fingers) < MIN_CLARITY:
-        clearest = max(map(look, OTHER_SCALES), key=_clarity)
-        if _clarity(clearest) > 2 * _clarity(fingers):
-            fingers = clearest
-    if not fingers:
-        raise CannotJudgeError(Cause.NO_FINGER, "no area of ridges is large enough to judge")
-    return look(scale_for(median(map(ridge_period, fingers)))) or fingers
+    if _clarity(look(1)) >= MIN_CLARITY:
+        period = median(map(ridge_period, look(1)))
+    else:  # at the wrong scale, the mask may have missed the finger
+        period = dominant_period(image, *ANY_PERIOD) or REFERENCE_PERIOD
+    if fingers := look(scale_for(period)) or look(1):
+        return fingers
+    raise CannotJudgeError(Cause.NO_FINGER, "no area of ridges is large enough to judge")
 
 
 def ridge_period(finger: Region) -> float:
-    """In the pixels of the whole image. Where blots hide the ridges, the usual one."""
-    readable = clarity(finger.at_reference) >= READABLE
-    return finger.scale * (ridge_band(finger.at_reference).period if readable else REFERENCE_PERIOD)
+    """In the pixels of the whole image."""
+    return finger.scale * finger.at_reference.derived(_period)
+
+
+def _period(finger: Region) -> float:
+    if clarity(finger) >= CLEAR:
+        return ridge_band(finger).period
+    return dominant_period(finger.image, *ANY_PERIOD) or REFERENCE_PERIOD
 
 
 def _clarity(fingers: list[Region]) -> float:

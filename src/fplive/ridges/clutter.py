@@ -19,12 +19,14 @@ EVEN_PAPER = 0.9  # its darkest tenth, as a share of its brightest
 # In cells:
 LINES = 10  # half the height of two lines of text
 PATCH = 5  # the radius of the dry patches that any finger may have
+SPECK = 3  # the radius of a drop or a grain of dirt
 GLASS_STEP, GLASS_STEPS = 4, 8  # from the middle of a finger to the glass beside it
 MIN_CELLS = MIN_FINGER_PIXELS // CELL**2
 # Residue darkens the glass by less than this share...
 MAX_RESIDUE = 0.4
 # ...and by less than this share of what the finger near it does.
 FAR_FAINTER = 0.6
+MIN_SOLIDITY = 0.9  # the share of its convex hull that a fingertip fills
 FIRM_PERCENTILE = 95  # a fingertip may be a tenth of the residue around it
 
 
@@ -61,7 +63,7 @@ def residue(image: Grey, regions: list[Region]) -> list[Mask]:
     levels = [_firm(each[region.cell_mask]) for each, region in zip(maps, regions, strict=True)]
     limit = _residue_limit(max(levels, default=0))
     return [
-        region.cell_mask if level < limit else _faint_part(each, region.cell_mask, level)
+        region.cell_mask if level < limit else _faint_part(region, each, level)
         for region, each, level in zip(regions, maps, levels, strict=True)
     ]
 
@@ -81,16 +83,26 @@ def _is_lettering(piece: Region, thin: bool) -> bool:
     return thin or bool(ground[tail] >= EVEN_PAPER * ground[-1 - tail])
 
 
-def _faint_part(darkness: Floats, cells: Mask, level: float) -> Mask:
+def _faint_part(region: Region, darkness: Floats, level: float) -> Mask:
     """A finger fades gradually or in patches, but stands out from residue by a step."""
+    cells = region.cell_mask
     faint = cells & (darkness < _residue_limit(level))
     if faint.sum() >= MIN_CELLS and (wide := _opened(faint, PATCH)).sum() >= MIN_CELLS:
         firm = cells & ~faint
         below, above = darkness[_facing(wide, firm)], darkness[_facing(firm, wide)]
         # Where all of it is as faint as residue, the step is only uneven pressure.
-        if above.mean() > MAX_RESIDUE and below.mean() < _residue_limit(above.mean()):
+        step = above.mean() > MAX_RESIDUE and below.mean() < _residue_limit(above.mean())
+        if step and _is_fingertip(firm, region):
             return faint
     return np.zeros_like(cells)
+
+
+def _is_fingertip(cells: Mask, region: Region) -> bool:
+    """One rounded contact with clear ridges. A light touch's damp patches are neither."""
+    body = np.argwhere(_opened(cells, SPECK)).astype(np.int32)
+    if not len(body) or len(body) < MIN_SOLIDITY * cv2.contourArea(cv2.convexHull(body)):
+        return False
+    return clarity(Region.around(region.image, in_pixels(cells, region))) >= MIN_CLARITY
 
 
 def _facing(cells: Mask, other: Mask) -> Mask:

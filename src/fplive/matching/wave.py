@@ -24,18 +24,19 @@ from fplive.matching.normalised import PERIOD, NormalisedImage
 
 SWING = 48  # the mean size of the detail, once its contrast is even
 # In pixels:
-BACKGROUND_BLUR = 1.8
+BACKGROUND_BLUR = 1.3
 BAND_REACH, BAND_SPREAD = 3, 2.0  # of the band-pass kernel
 ROUGH_STRIDES, FINE_STRIDES = (3,), (2, 4)  # along the ridges, for each round of smoothing
 # In cells:
-CONTRAST_BLUR = 2.5
-ROUGH_FLOW_BLUR, FINE_FLOW_BLUR = 3.0, 2.0
+CONTRAST_BLUR = 0.8  # under a period, so that a blot does not mute the pale ridges beside it
+ROUGH_FLOW_BLUR, FINE_FLOW_BLUR, WIDE_FLOW_BLUR = 3.0, 2.0, 6.0
 QUALITY_BLUR = 3.0
 SPECK = np.ones((5, 5), np.uint8)
 
-FAINT = 0.2  # of the finger's mean contrast; fainter detail is not raised to the full swing
-CLEAN_FIT = 1.1 * SWING**2  # the product of detail and wave on clean ridges
+FAINT = 0.1  # of the finger's mean contrast; fainter detail is not raised to the full swing
+CLEAN_FIT = 0.9 * SWING**2  # the product of detail and wave on clean ridges
 MIN_QUALITY = 0.2
+WIDE_FLOW_WEIGHT = 3  # against a cell's own flow, where that has no coherence
 
 NORMAL_X, NORMAL_Y = (
     (np.rint(16 * part) / 16).astype(np.float32) for part in (HALF_PHASORS.real, HALF_PHASORS.imag)
@@ -70,8 +71,8 @@ def even_detail(normalised: NormalisedImage) -> Array:
 def read_wave(detail: Array, near_finger: Array) -> Wave:
     band = _band_passed(detail)
     # A rough smoothing clears away creases and grain, so that the flow can be read more finely.
-    rough = _smoothed_along(band, _flow(detail, near_finger, ROUGH_FLOW_BLUR), ROUGH_STRIDES)
-    normal = _flow(rough, near_finger, FINE_FLOW_BLUR)
+    rough = _smoothed_along(band, _rough_flow(detail, near_finger), ROUGH_STRIDES)
+    normal = _normals(*_tensor(rough, near_finger, FINE_FLOW_BLUR)[:2])
     ridges = _smoothed_along(band, normal, FINE_STRIDES)
     return Wave(normal, _phase(ridges, normal), _quality(ridges, detail, near_finger))
 
@@ -94,11 +95,24 @@ def _ring_kernel() -> tuple[Array, int]:
     return kernel.astype(np.float32), round((kernel * np.cos(frequency * x)).sum())
 
 
-def _flow(ridges: Array, near_finger: Array, blur: float) -> Array:
-    """The normals, from the structure tensor."""
+def _rough_flow(detail: Array, near_finger: Array) -> Array:
+    """Where blots or grain hide the ridges, the flow is filled in from the clear ridges around."""
+    x, y, energy = _tensor(detail, near_finger, ROUGH_FLOW_BLUR)
+    coherence = np.sqrt(x * x + y * y) / (energy + 1)
+    doubt = WIDE_FLOW_WEIGHT * np.square(1 - coherence)
+    x, y = whole(x * coherence), whole(y * coherence)
+    return _normals(*(part + doubt * blurred(part, WIDE_FLOW_BLUR) for part in (x, y)))
+
+
+def _tensor(ridges: Array, near_finger: Array, blur: float) -> list[Array]:
+    """The structure tensor at each cell: the two parts of its doubled angle, and its energy."""
     dx, dy = _gradient(ridges)
-    doubled = dx * dx - dy * dy, 2 * dx * dy
-    x, y = (blurred(_cell_means(part) * near_finger, blur) for part in doubled)
+    xx, yy = dx * dx, dy * dy
+    parts = xx - yy, 2 * dx * dy, xx + yy
+    return [blurred(_cell_means(part) * near_finger, blur) for part in parts]
+
+
+def _normals(x: Array, y: Array) -> Array:
     stretch = BYTE / np.sqrt(x * x + y * y + 1e-3)
     return angles(enlarged(whole(x * stretch)), enlarged(whole(y * stretch)))
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+import poor_captures
 from numpy.random import Generator
 
 from fplive.arrays import Grey
 from fplive.errors import CannotJudgeError
 from fplive.io.images import load_grey
 from fplive.matching.comparison import compare_each
-from fplive.matching.evidence import NO_EVIDENCE
 from fplive.matching.pattern import Pattern, read_pattern
 from fplive.ridges.mask import find_finger
 
@@ -29,7 +29,6 @@ class Trial(NamedTuple):
 
     genuine: np.ndarray
     scores: np.ndarray
-    cues: np.ndarray
 
 
 def as_taken(image: Grey, rng: Generator) -> Grey:
@@ -76,6 +75,17 @@ def noisy(image: Grey, rng: Generator) -> Grey:
     return (50 + 0.6 * (level + ridges)).clip(0, 255).astype(np.uint8)
 
 
+POOR = [
+    *map(poor_captures.grainy, (poor_captures.wet, poor_captures.dry, poor_captures.uneven)),
+    poor_captures.sweaty,
+]
+
+
+def poor(image: Grey, rng: Generator) -> Grey:
+    """Any of the poor captures."""
+    return POOR[rng.integers(len(POOR))](image, rng)
+
+
 def enlarged(dpi: int) -> Change:
     return lambda image, _: cv2.resize(image, None, None, dpi / 500, dpi / 500, cv2.INTER_CUBIC)
 
@@ -90,19 +100,21 @@ def turned(image: Grey, rng: Generator) -> Grey:
     return cv2.warpAffine(image, matrix, (side, side), flags=cv2.INTER_CUBIC, borderValue=glass)
 
 
-def pairs_of(paths: list[Path]) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
+def pairs_of(
+    paths: list[Path], most: int = MOST_IMPOSTORS
+) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
     """Every pair of one finger, and a fixed sample of the others."""
     fingers = [path.stem.rpartition("_")[0] for path in paths]
     pairs = list(combinations(range(len(paths)), 2))
     genuine = [(i, j) for i, j in pairs if fingers[i] == fingers[j]]
     others = [(i, j) for i, j in pairs if fingers[i] != fingers[j]]
-    chosen = np.random.default_rng(0).permutation(len(others))[:MOST_IMPOSTORS]
+    chosen = np.random.default_rng(0).permutation(len(others))[:most]
     return genuine, [others[index] for index in chosen]
 
 
 def run_trial(paths: list[Path], to_template: Change, to_probe: Change) -> Trial:
     made = {
-        change: [_template(path, change, seed) for seed, path in enumerate(paths)]
+        change: [template_of(path, change, seed) for seed, path in enumerate(paths)]
         for change in {to_template, to_probe}
     }
     genuine, impostors = pairs_of(paths)
@@ -112,11 +124,10 @@ def run_trial(paths: list[Path], to_template: Change, to_probe: Change) -> Trial
     return Trial(
         genuine=np.arange(len(matches)) < len(genuine),
         scores=np.array([match.score if match else 0 for match in matches]),
-        cues=np.array([match.evidence if match else NO_EVIDENCE for match in matches]),
     )
 
 
-def _template(path: Path, change: Change, seed: int) -> Pattern | None:
+def template_of(path: Path, change: Change, seed: int) -> Pattern | None:
     try:
         return read_pattern(change(load_grey(path), np.random.default_rng(seed)))
     except CannotJudgeError:

@@ -18,7 +18,16 @@ from typing import Any
 import nbis
 import numpy as np
 from common import report
-from match_trials import as_taken, enlarged, error_rates, pairs_of, print_rates, run_trial, turned
+from match_trials import (
+    POOR,
+    as_taken,
+    enlarged,
+    error_rates,
+    pairs_of,
+    print_rates,
+    run_trial,
+    turned,
+)
 from runs import run
 
 from fplive.io.images import load_grey
@@ -33,6 +42,7 @@ CHANGES = {
     "both at 1000 dpi": (AT_1000, AT_1000),
     "500 dpi against 600": (as_taken, enlarged(600)),
     "500 dpi against 1000": (as_taken, AT_1000),
+    **{f"a {change.__name__} probe": (as_taken, change) for change in POOR},
 }
 TIMED_PRINTS = 40  # of each scanner
 TIMED_PAIRS = 300
@@ -109,7 +119,7 @@ def measure_speed(sets: dict[str, list[Path]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--changes", action="store_true", help="also turn and enlarge the prints")
+    parser.add_argument("--changes", action="store_true", help="also turn, enlarge and spoil them")
     parser.add_argument("--speed-only", action="store_true")
     options = parser.parse_args()
     sets = {"/".join(folder.parts[-2:]): sorted(folder.rglob("*.*")) for folder in options.folders}

@@ -1,5 +1,8 @@
 """Poor captures, simulated from good ones at 500 dpi. Each draws its own severity."""
 
+from collections.abc import Callable
+from functools import wraps
+
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -29,6 +32,28 @@ def wet(image: Grey, rng: Generator) -> Grey:
     thick, full = cv2.dilate(ink, _disc(3)), blurred(cv2.dilate(ink, _disc(11)), 2)
     pools = (rng.uniform(0.5, 0.9) + 0.4 * _noise(image, 8, rng)).clip(0, 1)
     return to_grey(glass * (1 - thick - pools * (full - thick)) + _noise(image, 0.6, rng))
+
+
+def sweaty(image: Grey, rng: Generator) -> Grey:
+    """A light touch, whose pale ridges lie between dark drops that bridge them."""
+    glass, ink = _parted(image)
+    ridges = ink / (blurred(cv2.dilate(ink, _disc(11)), 4) + 0.1)
+    damp = _noise(image, 2.5, rng) + 0.6 * _noise(image, 20, rng) + 1.2 * ridges
+    drops = (4 * (damp - rng.uniform(1.1, 1.8))).clip(0, 1) * _touching(image)
+    pale = cv2.erode(ink, _disc(3)) * rng.uniform(0.3, 0.6)
+    return to_grey(glass * (1 - np.maximum(pale, 0.8 * drops)) + 2 * _noise(image, 0.6, rng))
+
+
+def uneven(image: Grey, rng: Generator) -> Grey:
+    """Pressed hard on one side, and hardly touching on the other."""
+    rows, columns = np.indices(image.shape)
+    row, column = np.argwhere(finger_mask(image)).mean(axis=0)
+    angle = rng.uniform(0, 2 * np.pi)
+    across = (columns - column) * np.cos(angle) + (rows - row) * np.sin(angle)
+    pressure = (0.5 + across / 80 + 0.3 * _noise(image, 20, rng)).clip(0, 1)
+    glass, _ = _parted(image)
+    faint = glass + 0.6 * (dry(image, rng) - glass)
+    return to_grey(pressure * wet(image, rng) + (1 - pressure) * faint + _noise(image, 0.6, rng))
 
 
 def smeared(image: Grey, rng: Generator) -> Grey:
@@ -64,6 +89,16 @@ def dirty(image: Grey, rng: Generator) -> Grey:
     return to_grey(image * light)
 
 
+def grainy(change: Callable[[Grey, Generator], Grey]) -> Callable[[Grey, Generator], Grey]:
+    """With a sensor's noise on top, so that what the change made faint cannot just be raised."""
+
+    @wraps(change)
+    def changed(image: Grey, rng: Generator) -> Grey:
+        return to_grey(change(image, rng) + 3 * _noise(image, 0.8, rng))
+
+    return changed
+
+
 def _parted(image: Grey) -> tuple[Floats, Floats]:
     """The bare glass, and the share of its light that the finger takes."""
     bright = cv2.morphologyEx(image, cv2.MORPH_CLOSE, np.ones((91, 91), np.uint8))
@@ -75,6 +110,10 @@ def _contact(image: Grey, radius: float) -> Floats:
     row, column = np.argwhere(finger_mask(image)).mean(axis=0)
     rows, columns = np.indices(image.shape)
     return ((radius - np.hypot(rows - row, columns - column)) / 8 + 0.5).clip(0, 1)
+
+
+def _touching(image: Grey) -> Floats:
+    return blurred(finger_mask(image).astype(np.float32), 4)
 
 
 def _noise(image: Grey, sigma: float, rng: Generator) -> Floats:

@@ -1,16 +1,19 @@
 """Compares two templates."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from fplive.arrays import Array
 from fplive.limits import DECISION_POINT
 from fplive.matching.area import MatchedArea, area_in_step
 from fplive.matching.consensus import Correspondences
-from fplive.matching.evidence import NO_EVIDENCE, Evidence, gather, margin_of, score_of
+from fplive.matching.evidence import NO_EVIDENCE, SPREAD, Evidence, gather, margin_of, score_of
+from fplive.matching.fitted import COARSE_WEIGHTS, MIN_COARSE_SCORE
 from fplive.matching.overlay import overlay
 from fplive.matching.pattern import Minutia, Pattern
 from fplive.matching.registration import Registration, register
@@ -18,12 +21,11 @@ from fplive.matching.warp import Similarity
 from fplive.runtime.parallel import batches
 
 AT_ONCE = 64  # pairs; more gain nothing
-MIN_PROMISE = 6.5  # about 3% of impostor pairs reach it, and are worth bending
-PROMISE_SPREAD = 7.0  # this far below it, the score of a pair that was given up has fallen by e
-MOST_GIVEN_UP = score_of(NO_EVIDENCE)
+MOST_GIVEN_UP = 0.99  # the score of a pair that only just missed the elastic alignment
 MIN_PAIRS = 3
 # The warp is refined only while that might still change the decision. In log odds:
-ROUNDS, GAIN_PER_ROUND, SURE_MARGIN = 6, 2.0, 4.0
+ROUNDS, GAIN_PER_ROUND, SURE_MARGIN = 18, 0.7, 10.0
+SETTLED = 0.05  # a round that changes the log odds by less is the last
 
 
 class Alignment(NamedTuple):
@@ -85,17 +87,28 @@ def compare(template: Pattern, probe: Pattern) -> Comparison:
 def compare_each(pairs: Iterable[tuple[Pattern, Pattern]]) -> Iterator[Comparison]:
     """As `compare` on each, but quicker."""
     for some in batches(pairs, AT_ONCE):
-        ordered = [pair if _comes_first(*pair) else pair[::-1] for pair in some]
-        seeds, scales, promises = overlay(*zip(*ordered, strict=True))
-        for row, ((first, second), promise) in enumerate(
-            zip(ordered, promises.tolist(), strict=True)
-        ):
-            if promise < MIN_PROMISE:
-                yield _given_up(math.exp((promise - MIN_PROMISE) / PROMISE_SPREAD))
+        for (template, _), (cues, aligned) in zip(some, overlaid(some), strict=True):
+            shortfall = MIN_COARSE_SCORE - float(cues @ COARSE_WEIGHTS)
+            if shortfall > 0:
+                yield _given_up(math.exp(-shortfall / SPREAD))
                 continue
-            found = _refined(Alignment(first, second, seeds.row(row), float(scales[row])))
-            swap = found.alignment if first is not some[row][0] else None
-            yield replace(found, alignment=swap.swapped()) if swap else found
+            found = refined(aligned())
+            if found.alignment and found.alignment.first is not template:
+                found = replace(found, alignment=found.alignment.swapped())
+            yield found
+
+
+def overlaid(
+    pairs: Sequence[tuple[Pattern, Pattern]],
+) -> Iterator[tuple[Array, Callable[[], Alignment]]]:
+    """Each pair's coarse cues, and a call that gives its rigid alignment."""
+    ordered = [pair if _comes_first(*pair) else pair[::-1] for pair in pairs]
+    seeds, scales, cues = overlay(*zip(*ordered, strict=True))
+
+    def aligned(row: int) -> Alignment:
+        return Alignment(*ordered[row], seeds.row(row), float(scales[row]))
+
+    return ((cues[row], partial(aligned, row)) for row in range(len(pairs)))
 
 
 def _comes_first(one: Pattern, other: Pattern) -> bool:
@@ -108,13 +121,16 @@ def _content(pattern: Pattern) -> tuple[bytes, bytes]:
     return pattern.spirals.points.tobytes(), pattern.cells.phase.tobytes()
 
 
-def _refined(rough: Alignment) -> Comparison:
+def refined(rough: Alignment) -> Comparison:
+    """Aligns the two elastically, and scores them."""
+    margin = -math.inf
     for left, registration in zip(reversed(range(ROUNDS)), rough.registered(), strict=False):
         pairs = registration.pairs.row(0)
         if len(pairs.first) < MIN_PAIRS:
             return _given_up(1)
         evidence = gather(rough.first, rough.second, registration)
-        if not -GAIN_PER_ROUND * left < margin_of(evidence) < SURE_MARGIN:
+        before, margin = margin, margin_of(evidence)
+        if abs(margin - before) < SETTLED or not -GAIN_PER_ROUND * left < margin < SURE_MARGIN:
             break
     return Comparison(score_of(evidence), evidence, rough._replace(pairs=pairs))
 

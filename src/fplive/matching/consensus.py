@@ -11,7 +11,7 @@ import numpy as np
 from fplive.arrays import Array
 from fplive.matching.minutiae import Minutiae
 
-CANDIDATES = 56
+CANDIDATES = 80
 # What two pairs may disagree by:
 SLACK = 3.0  # pixels
 STRETCH = 0.21  # of the distance between them
@@ -20,7 +20,7 @@ REACH = 60.0  # pixels; at this distance, agreement counts half
 RELAXATIONS = 3
 # Chance spreads agreement thinly over many pairs, while one finger gathers it in a few:
 SPREAD_POWER = 1.5
-MIN_BACKING = 0.35  # of the best pair's
+MIN_BACKING = 0.2  # of the best pair's
 TINY = 1e-12
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from fplive.arrays import Array
 from fplive.matching.cells import weights_at
 from fplive.matching.consensus import Correspondences
+from fplive.matching.fitted import DECISIVE_ODDS, EVIDENCE_WEIGHTS
 from fplive.matching.pattern import Pattern
 from fplive.matching.registration import STRIDE, Registration
 
@@ -22,12 +23,10 @@ class Evidence(NamedTuple):
     paired: float  # of the minutiae where both prints show ridges, the share that found a mate
     slip: float  # the logarithm of how far the ridges fall out of step there
     strain: float  # the logarithm of how far the skin had to bend for that
+    clarity: float  # of both prints' ridges, 0 to 1; unclear ones of one finger agree less
 
 
-NO_EVIDENCE = Evidence(paired=0.0, slip=0.0, strain=3.0)
-# From benchmarks/fit_matcher.py:
-LOG_ODDS = Evidence(paired=37.3, slip=-7.2, strain=-2.0)
-DECISIVE_ODDS = 15.0
+NO_EVIDENCE = Evidence(paired=0.0, slip=0.0, strain=0.0, clarity=0.0)
 SPREAD = 4.0  # of the log odds, from a score of 50 to one of 73
 
 
@@ -42,12 +41,14 @@ def gather(first: Pattern, second: Pattern, registration: Registration) -> Evide
         paired=paired_share(pairs, ours, theirs, DOUBTED_MINUTIAE).item(),
         slip=math.log(1 + LEAST_SLIP - in_step),
         strain=math.log1p(warp.strain),
+        clarity=float(lags.weight.sum() / (np.count_nonzero(lags.weight) + 1)),
     )
 
 
 def margin_of(evidence: Evidence) -> float:
     """The log odds beyond those that decide."""
-    return sum(weight * cue for weight, cue in zip(LOG_ODDS, evidence, strict=True)) - DECISIVE_ODDS
+    terms = (weight * cue for weight, cue in zip(EVIDENCE_WEIGHTS, evidence, strict=True))
+    return sum(terms) - DECISIVE_ODDS
 
 
 def score_of(evidence: Evidence) -> float:

@@ -5,13 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from fplive.limits import FALSE_MATCH_RATE, FALSE_MATCH_RATES
+from fplive.limits import FALSE_MATCH_RATES
 from fplive.matching.evidence import SPREAD
-
-# The log odds, beyond those of a score of 50, that each share of impostor pairs reaches in the
-# worst of the small-sensor copies. From benchmarks/false_matches.py; the last is 0 by definition.
-MEASURED = {1e-1: -7.5, 1e-2: -4.2, 1e-3: -0.8, FALSE_MATCH_RATE: 0.0}
-ODDS_PER_DECADE = 2.2  # beyond them: about the mean slope of the last two decades
+from fplive.matching.fitted import IMPOSTOR_MARGINS, ODDS_PER_DECADE
 
 
 def require_rate(false_match_rate: float) -> float:
@@ -30,9 +26,9 @@ def threshold_for(false_match_rate: float) -> float:
     """In hundredths, as scores are. A rate above any measured counts as the highest of them."""
     if not 0 < false_match_rate < 1:
         raise ValueError(f"a false match rate is a share between 0 and 1, not {false_match_rate}")
-    decades = -np.log10(list(MEASURED))
+    decades = -np.log10(list(IMPOSTOR_MARGINS))
     wanted = -math.log10(false_match_rate)
-    margin = np.interp(wanted, decades, list(MEASURED.values()))
+    margin = np.interp(wanted, decades, list(IMPOSTOR_MARGINS.values()))
     margin += ODDS_PER_DECADE * max(wanted - decades[-1], 0)
     return min(round(100 / (1 + math.exp(-margin / SPREAD)), 2), 99.99)
 

@@ -17,7 +17,7 @@ from fplive.matching.minutiae import Minutiae
 FLOW_RINGS = ((6, 8), (12, 12), (19, 16), (27, 20))  # the radius in pixels, and the samples
 PHASE_RINGS = ((3, 6), (6, 12), (9, 16))
 USUAL_FLOW, USUAL_PHASE = 0.85, 0.7  # agreements that say nothing either way
-FLOW_WEIGHT, PHASE_WEIGHT = 6.0, 1.2
+FLOW_WEIGHT, PHASE_WEIGHT = 10.0, 1.2
 FAINT_PHASE = 0.3  # keeps a few faint samples from being raised to full strength
 UNSEEN_SAMPLES = 8  # draws the flow's agreement to the usual one where few samples are shared
 

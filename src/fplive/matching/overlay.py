@@ -20,9 +20,7 @@ from fplive.matching.pattern import Pattern
 from fplive.matching.warp import Similarity
 from fplive.runtime.heap import keep_working_memory
 
-RIGID_ERROR = 0.07  # of the distance from the middle of the consensus
-# The log odds of one finger, by logistic regression. Many sure minutiae agree more by chance.
-PAIRED_ODDS, COHESION_ODDS, MINUTIAE_ODDS = 29.0, 2.0, -1.44
+RIGID_ERROR = 0.09  # of the distance from the middle of the consensus
 # The logarithm of the ratio of two prints' ridge periods:
 SURELY_ONE_RESOLUTION = 0.16
 SURELY_TWO_RESOLUTIONS = 0.35
@@ -34,7 +32,7 @@ class Overlay(NamedTuple):
 
     seeds: Correspondences
     scale: Array  # from the first normalised image to the second, as was assumed
-    promise: Array  # log odds, up to a constant
+    cues: Array  # the share of paired minutiae, their cohesion, and how many there are to pair
 
 
 def overlay(firsts: Sequence[Pattern], seconds: Sequence[Pattern]) -> Overlay:
@@ -62,12 +60,10 @@ def overlay(firsts: Sequence[Pattern], seconds: Sequence[Pattern]) -> Overlay:
         weights_at([each.cells for each in firsts], rigid.back(theirs.points)) * theirs.quality,
         doubt=1,
     )
-    promise = (
-        PAIRED_ODDS * paired
-        + COHESION_ODDS * np.log(cohesion[chosen] + TINY)
-        + MINUTIAE_ODDS * np.log(ours.quality.sum(axis=1) * theirs.quality.sum(axis=1))
-    )
-    return Overlay(seeds, scale[chosen, 0], promise)
+    # Many sure minutiae agree more by chance.
+    chances = ours.quality.sum(axis=1) * theirs.quality.sum(axis=1)
+    cues = np.column_stack([paired, np.log(cohesion[chosen] + TINY), np.log(chances)])
+    return Overlay(seeds, scale[chosen, 0], cues)
 
 
 def _scales(template: Pattern, probe: Pattern) -> list[float]:

@@ -21,10 +21,11 @@ from fplive.matching.pattern import Pattern
 from fplive.matching.warp import Modes, Similarity, Warp
 
 STRIDE = 3  # cells between the points where the waves are compared
-PLACE_NOISE = 1.5  # pixels, of a minutia
+PLACE_NOISE = 2.0  # pixels, of a minutia
 # Radians, of the change of the lag from one point to the next:
 SLIP_NOISE = 0.7
-OUTLYING_SLIP = 0.6  # at this, it counts half
+OUTLYING_SLIP = 0.8  # at this, it counts half
+OVER_RELAXATION = 1.5  # the robust weights make each step too short where the skin is far stretched
 
 
 class Registration(NamedTuple):
@@ -63,7 +64,8 @@ def register(
         matrix[count:, count:] += block
         covariance = np.linalg.inv(matrix)
         amplitudes = covariance @ (pull + minutia_pull.T.ravel())
-        warp = Warp(rigid, modes, amplitudes.reshape(2, count).T)
+        step = amplitudes.reshape(2, count).T - warp.amplitudes
+        warp = Warp(rigid, modes, warp.amplitudes + OVER_RELAXATION * step)
         lags = grid.lags(second.cells, warp)
         spread = covariance[:count, :count] + covariance[count:, count:]
         directions = rigid.linear * ours.directions + warp.bend(slopes)

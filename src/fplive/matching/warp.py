@@ -9,11 +9,11 @@ from fplive.matching.consensus import TINY, squared
 from fplive.matching.minutiae import Minutiae
 
 STIFFNESS = 800.0  # squared pixels of leverage that hold the turn and scale to those expected
-MODES = 20  # of the bend: a shift, two stretches, and the longest waves
+MODES = 26  # of the bend: a shift, two stretches, and the longest waves
 # The deviations expected of skin:
 SHIFT = 30.0  # pixels
-STRETCH = 0.1
-BEND = 8.0  # pixels
+STRETCH = 0.13
+BEND = 16.0  # pixels
 BEND_REACH = 40.0  # pixels
 MARGIN = 20.0  # pixels round the print, since a cosine cannot slope at the end of its range
 

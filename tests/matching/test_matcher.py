@@ -253,7 +253,7 @@ def patterns():
     yield "rings", 128 + 60 * np.cos(0.7 * np.hypot(rows - 170, columns - 150)) + 20 * noise(3, 1)
     yield "small rings", 128 + 60 * np.cos(0.63 * np.hypot(rows - 65, columns - 100))[:131, :200]
     yield "a strip of dots", 128 + 40 * (np.cos(0.7 * rows) + np.cos(0.7 * columns))[:64, :200]
-    for sigma in (0.3, 0.8, 1.3, 2, 3, 5):
+    for sigma in (0.3, 0.8, 1.3, 2, 3, 4, 5, 8):
         yield f"noise {sigma}", 128 + 40 * noise(1, sigma)
     for shape in ((64, 64), (64, 8192), (8192, 64)):
         yield f"noise {shape}", 128 + 40 * noise(2, 1.3, shape)

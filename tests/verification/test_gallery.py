@@ -87,7 +87,7 @@ def test_a_print_of_low_quality_is_refused_although_it_gives_a_template(gallery)
 
 
 def test_identify_names_only_a_live_print_that_is_live_where_it_matches(gallery, models):
-    detector, band = Detector(1, models), np.s_[60:280]
+    detector, band = Detector(1, models), np.s_[50:290]
     composite = drawn(9)
     composite[band] = drawn(2, 2, live=False)[band]
     assert gallery.search(composite)[0].accepted

@@ -15,6 +15,8 @@ SURE_MINUTIAE, AT_CELLS = (1.4, 4.0), (1800, 5200)
 RIM, SURE_INNER_MINUTIAE = 6.0, 1.0  # the first in cells
 CLEAR_QUALITY = 0.4  # the filters find waves in noise too, but hardly ever such clear ones
 MIN_CLEAR_SHARE = 0.08
+# Coarse noise shows so few waves that it may reach that share by chance, but not this:
+SHARP_QUALITY, MIN_SHARP_CELLS = 0.5, 20  # of every second cell
 # The length of the mean doubled normal, which is 1 for straight parallel lines:
 MAX_STRAIGHTNESS = 0.95  # over the whole print
 MIN_SMOOTHNESS = 0.7  # within a few ridges
@@ -27,7 +29,8 @@ def require_print(cells: Cells, spirals: Minutiae) -> None:
     if len(spirals) < MIN_MINUTIAE or spirals.quality.sum() < needed:
         raise CannotJudgeError(Cause.NO_FINGER, "it shows too few minutiae to match")
     quality = cells.quality[::2, ::2] / 255
-    if np.count_nonzero(quality > CLEAR_QUALITY) <= MIN_CLEAR_SHARE * np.count_nonzero(quality):
+    ridged, clear, sharp = (np.sum(quality > least) for least in (0, CLEAR_QUALITY, SHARP_QUALITY))
+    if clear <= MIN_CLEAR_SHARE * ridged or sharp < MIN_SHARP_CELLS:
         raise CannotJudgeError(Cause.NO_FINGER, "its ridges are no clearer than noise")
     doubled = PHASORS.take(cells.normal[::2, ::2])
     flow = quality * doubled

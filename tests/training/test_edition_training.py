@@ -2,6 +2,7 @@
 
 import shutil
 
+import pytest
 from helpers import SMALL, liveness, refusal
 
 from fplive.detector.store import Store
@@ -45,3 +46,28 @@ def test_an_edition_is_trained_in_one_run_that_resumes(tmp_path, small_test_set)
     assert "dataset-1.fplive already exists; add --force" in refusal(*arguments, cwd=tmp_path)
     assert "for one sensor" in refusal(*arguments, "--dataset", 1, cwd=tmp_path)
     assert "--dataset N for one sensor, or --edition" in refusal("train", small_test_set)
+
+
+@pytest.mark.parametrize(
+    "left", ["Fake/", "Spoof/Latex/", "Fake/notes.txt", "Fake/Thumbs.db", "Fake/.hidden.png"]
+)
+def test_an_empty_fake_folder_stops_the_whole_edition(tmp_path, small_test_set, left):
+    shutil.copytree(small_test_set, tmp_path / "Training" / "GreenBit")
+    sensor = tmp_path / "Training" / "Dermalog"
+    shutil.copytree(small_test_set / "Live", sensor / "Live")
+    folder, _, file = left.rpartition("/")
+    (sensor / folder).mkdir(parents=True)
+    if file:
+        (sensor / left).touch()
+    message = refusal("train", tmp_path / "Training", "--edition", 2025, cwd=tmp_path)
+    assert f"{sensor / left.partition('/')[0]} holds no images" in message
+    assert not any(tmp_path.rglob("*.fplive"))
+
+
+@pytest.mark.parametrize("wish", [("--skip", "Dermalog/Fake"), ("--live-only",)])
+def test_a_sensor_with_an_empty_fake_folder_is_live_only_on_request(tmp_path, twenty_fingers, wish):
+    shutil.copytree(twenty_fingers / "Live", tmp_path / "Training" / "Dermalog" / "Live")
+    (tmp_path / "Training" / "Dermalog" / "Fake" / "Latex").mkdir(parents=True)
+    liveness("train", "Training", "--edition", 2025, "--descriptor", "lbp", *wish, cwd=tmp_path)
+    [bundle] = Store.open(tmp_path / "my-models").bundles.values()
+    assert (bundle.card.dataset, bundle.card.fake_images) == (2, 0)

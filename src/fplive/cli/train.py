@@ -131,6 +131,11 @@ def _train_root(job: Job, options: Namespace) -> None:
         raise SetupError("--calibrate-on is for one sensor; train each with --dataset N")
     root, store, waiting = open_root(options.data, options, "train"), Store.open(options.models), []
     for sensor in root.sensors:
+        if sensor.empty_fake_folder and not options.live_only:
+            raise SetupError(
+                f"{sensor.empty_fake_folder} holds no images; put the sensor's fakes there or, to "
+                "train it live-only, remove the folder or add --skip FOLDER"
+            )
         data = open_dataset(sensor.folder, options)
         own = job.without_fakes() if sensor.live_only else job
         own.recipe.require_enough(data.items, f"are in {sensor.folder}")

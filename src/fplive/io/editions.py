@@ -50,6 +50,7 @@ class Sensor:
     folder: Path  # for `read_dataset`
     live: int  # images
     fakes: int
+    empty_fake_folder: Path | None = None  # only of a sensor that has no fakes
 
     @property
     def live_only(self) -> bool:
@@ -119,10 +120,12 @@ def find_sensors(
         elif (number := numbers.pop()) is None:
             notes.append(f"skipped {folder}")
         else:
+            empty = None
             if all(live):
                 _refuse_unread_fakes(root, parts, there.others)
+                empty = _fake_folder(root, parts, there.folders)
             name = known[number] if number in named else _own_name(root, parts)
-            sensors.append(Sensor(number, name, folder, sum(live), live.count(False)))
+            sensors.append(Sensor(number, name, folder, sum(live), live.count(False), empty))
     if unmatched:
         raise _unmatched(root, unmatched, edition)
     by_number = _by_number(root, sensors)
@@ -151,6 +154,13 @@ def _labelled_folders(there: Contents) -> dict[Parts, list[bool]]:
 
 def _is_above_images(folder: str) -> bool:
     return is_live(folder) is None and not SUBJECT_FOLDER.fullmatch(folder)
+
+
+def _fake_folder(root: Path, sensor: Parts, folders: Iterable[Parts]) -> Path | None:
+    for parts in filter(None, folders):
+        if is_live(parts[-1]) is False and tuple(takewhile(_is_above_images, parts)) == sensor:
+            return root.joinpath(*parts)
+    return None
 
 
 def _refuse_unread_fakes(root: Path, sensor: Parts, unread: Iterable[Parts]) -> None:

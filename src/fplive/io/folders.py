@@ -25,6 +25,7 @@ class Contents:
     images: list[Parts]
     others: list[Parts]
     loops: list[Parts]  # links that lead nowhere new
+    folders: list[Parts]  # empty ones too
 
     def notes(self, others: Iterable[Parts] | None = None) -> list[str]:
         """What was passed over: the loops, and all the other files or just these."""
@@ -60,9 +61,10 @@ def contents(root: Path) -> Contents:
         raise SetupError(f"cannot read {error.filename}: {error.strerror}")
 
     refuse_packed(root)
-    found, visited = Contents([], [], []), set(Path(os.path.realpath(root)).parents)
+    found, visited = Contents([], [], [], []), set(Path(os.path.realpath(root)).parents)
     for folder, subfolders, names in os.walk(root, onerror=refuse, followlinks=True):
         parts = Path(folder).relative_to(root).parts
+        found.folders.append(parts)
         if (real := Path(os.path.realpath(folder))) in visited:
             found.loops.append(parts)
             subfolders.clear()
@@ -91,19 +93,21 @@ def without_skipped(
     if not skip:
         return there, []
     holders = _holders(there.images)
-    paths = {
-        parts[:end] for parts in (*there.images, *there.others) for end in range(len(parts) + 1)
-    }
+    paths = (*there.folders, *there.images, *there.others)
     named = {parts for parts in paths if naming(root.joinpath(*parts), skip)}
 
-    def kept(parts: Parts) -> bool:
+    def outside(parts: Parts) -> bool:
         above = (parts[:end] for end in range(len(parts) + 1))
-        return parts[:-1] not in named and not any(p in named and p not in holders for p in above)
+        return not any(p in named and p not in holders for p in above)
+
+    def kept(file: Parts) -> bool:
+        return file[:-1] not in named and outside(file)
 
     images, others = list(filter(kept, there.images)), list(filter(kept, there.others))
+    folders = list(filter(outside, there.folders))
     names = [_shown(Path(), parts, holders) for parts in sorted(named)]
     note = f"skipped {len(there.images) - len(images)} images: {first_few(names)}"
-    return replace(there, images=images, others=others), [note] if named else []
+    return replace(there, images=images, others=others, folders=folders), [note] if named else []
 
 
 def refuse_unknown_classes(root: Path, images: Collection[Parts]) -> None:

@@ -28,6 +28,7 @@ __all__ = [
     "queued_each",
     "require_many",
     "snapshot",
+    "taken",
 ]
 
 OF_THIS_PROCESS = ("/dev/fd/", "/dev/stdin", "/proc/self/")  # paths that a worker cannot follow
@@ -51,7 +52,7 @@ def snapshot(source: Source) -> Source:
         return source
     if isinstance(source, os.PathLike):
         return os.fsdecode(source)
-    return _taken(source)
+    return taken(source)
 
 
 def is_stream(images: Iterable[object]) -> bool:
@@ -73,7 +74,7 @@ def queued(source: Source, from_stream: bool) -> Source:
         return snapshot(source)
     path = os.fsdecode(source)
     if from_stream or path.startswith(OF_THIS_PROCESS):
-        return _taken(source)
+        return taken(source)
     return from_anywhere(path)
 
 
@@ -83,7 +84,9 @@ def queued_each(images: Iterable[Source]) -> Iterator[Source]:
     return (queued(image, stream) for image in images)
 
 
-def _taken(source: Source) -> Source:
+def taken(source: Source) -> Source:
+    """Its bytes or its pixels, as they are now. A bad image raises nothing yet."""
+    sources.require_one(source)
     try:
         with _refusing():
             return _content(source)

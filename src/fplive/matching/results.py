@@ -8,12 +8,12 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from fplive.arrays import Grey
 from fplive.errors import CannotJudgeError, Cause, SetupError
-from fplive.io.images import Source, load_grey, require_many
+from fplive.io.images import Source, load_grey, require_many, taken
 from fplive.limits import DECISION_POINT, FALSE_MATCH_RATE
 from fplive.matching.comparison import AT_ONCE, Comparison, compare_each
 from fplive.matching.false_matches import require_rate, rescored
 from fplive.matching.pattern import Minutia, Pattern, read_pattern
-from fplive.matching.storage import Stored, decode, encode
+from fplive.matching.storage import MAGIC, Stored, decode, encode
 from fplive.ridges.quality import Advice, assess
 from fplive.ridges.region import Region
 from fplive.ridges.segmentation import segment
@@ -121,9 +121,12 @@ class Match:
 def make_template(image: Source | Template) -> Template:
     """Reads a path, bytes, a file, a Pillow image or an array, for many comparisons.
 
+    The path, the bytes or the file may also hold a stored template, from `Template.to_bytes`.
+
     >>> len(make_template("live.png").minutiae) > 0
     True
     """
+    image = template_or_image(image)
     if isinstance(image, Template):
         return image
     try:
@@ -131,6 +134,17 @@ def make_template(image: Source | Template) -> Template:
             return Template.of(load_grey(image))
     except CannotJudgeError as error:
         return Template.refused(error)
+
+
+def template_or_image(source: Source | Template) -> Source | Template:
+    """A stored template, or else the source's content, so that a file is read only once."""
+    content = source if isinstance(source, Template) else taken(source)
+    if not (isinstance(content, bytes) and content.startswith(MAGIC)):
+        return content
+    try:
+        return Template.from_bytes(content)
+    except SetupError as error:
+        return Template.refused(CannotJudgeError(Cause.UNREADABLE, str(error)))
 
 
 def match(

@@ -11,7 +11,7 @@ from fplive.errors import CannotJudgeError, Cause
 from fplive.io.images import Source, load_grey
 from fplive.limits import FALSE_MATCH_RATE
 from fplive.matching.area import MatchedArea
-from fplive.matching.results import BestFingers, Template
+from fplive.matching.results import BestFingers, Template, template_or_image
 from fplive.ridges.region import Region
 from fplive.ridges.segmentation import segment
 from fplive.verification.matched_area import judge_area, without_derived
@@ -56,8 +56,10 @@ def require_image(probe: Source | Template) -> Source:
 
 def read(model: Model | None, source: Source | Template, claims: Claims) -> ReadImage:
     """With no claims, the image serves the matcher alone."""
+    source = template_or_image(source)
     if isinstance(source, Template):
-        return ReadImage(source)
+        no_image = CannotJudgeError(Cause.UNREADABLE, "it is a template, which holds no image")
+        return ReadImage(source, dict.fromkeys(claims, Result.refused(no_image)))
     results = {n: Result.refused(s) for n, s in claims.items() if isinstance(s, CannotJudgeError)}
     try:
         image = load_grey(source)

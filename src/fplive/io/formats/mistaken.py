@@ -6,6 +6,7 @@ from fplive.io.sources import BASE64_ADVICE
 
 HEAD_LENGTH = 1000
 ADVICE = {
+    rb"\x89FPT": "it is a stored template, which holds no image; give the finger's image",
     rb"FMR\0": (
         "it is a minutiae template (ISO/IEC 19794-2 or ANSI 378), which holds no image; "
         "export the finger's image instead"

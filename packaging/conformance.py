@@ -97,9 +97,9 @@ def _write_lists(folder: Path, names: list[str], bundle: Bundle) -> list[str]:
         return []
     pipeline = bundle.model.pipeline
     with Gallery(folder / "enrolment") as gallery:  # past `add`, since drawn prints are not live
-        for image in (load_grey(folder / name) for name in names[:4:2]):
+        for image in (load_grey(folder / name) for name in names[:2]):
             rows = {recipe_key(pipeline): stored_row(pipeline, pipeline.features(image))}
-            gallery.keep("one", NewPrint(make_template(image), rows), allow_duplicate=True)
+            gallery.keep(None, "one", NewPrint(make_template(image), rows))
     (folder / "probes.txt").write_text("\n".join(["path,finger", *(f"{n},one" for n in names)]))
     return ["--enrolment", "enrolment"]
 

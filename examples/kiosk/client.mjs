@@ -1,5 +1,5 @@
 // Calls `liveness serve` from Node.js.
-//   node client.mjs ENROL.png PROBE.png -- liveness serve 1 staff.gallery
+//   node client.mjs ENROL.png PROBE.png -- liveness serve 1 staff.gallery --create
 import { spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
@@ -18,10 +18,10 @@ async function ask(request) {
 }
 
 try {
-  const added = await ask({ op: "add", finger: "Zoë, right index", path: enrolled });
+  const added = await ask({ op: "add", person: "Zoë", finger: "right index", path: enrolled });
   if (!added.accepted) console.log(`Not enrolled: ${added.advice ?? added.reason}`);
   const found = await ask({ op: "identify", base64: readFileSync(probe, "base64") });
-  console.log(found.accepted ? `Welcome, ${found.finger}` : `Try again: ${found.advice ?? found.reason}`);
+  console.log(found.accepted ? `Welcome, ${found.person}` : `Try again: ${found.advice ?? found.outcome}`);
 } finally {
   server.stdin.end();
 }

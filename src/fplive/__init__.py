@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from fplive.errors import CannotJudgeError, Cause, RefusedPrintError, SetupError
+from fplive.errors import CannotJudgeError, Cause, Outcome, RefusedPrintError, SetupError
 
 if TYPE_CHECKING:
     from fplive.analysis.calls import compare, rank
@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from fplive.training.estimators import LivenessClassifier, LivenessFeatures
     from fplive.training.pictures import pictures
     from fplive.verification.detector import Detector
-    from fplive.verification.gallery import Candidate, Gallery
+    from fplive.verification.gallery import Gallery
+    from fplive.verification.gallery_index import Candidate
     from fplive.verification.identification import Identification
     from fplive.verification.result import Verification
 
@@ -36,6 +37,7 @@ __all__ = [
     "LivenessClassifier",
     "LivenessFeatures",
     "Match",
+    "Outcome",
     "RefusedPrintError",
     "Region",
     "Result",
@@ -59,7 +61,7 @@ _HOMES = {
     "Advice": "ridges.quality",
     "Descriptor": "descriptors.base",
     "Detector": "verification.detector",
-    "Candidate": "verification.gallery",
+    "Candidate": "verification.gallery_index",
     "Gallery": "verification.gallery",
     "Identification": "verification.identification",
     "LivenessClassifier": "training.estimators",

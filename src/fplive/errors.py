@@ -12,8 +12,26 @@ class SetupError(Exception):
     """
 
 
+class Outcome(StrEnum):
+    """What became of a probe or of a print to enrol, as a fixed word that a program can act on.
+
+    >>> print(Detector(1, "my-models").score("fake.png").outcome)
+    fake
+    """
+
+    ACCEPTED = "accepted"
+    FAKE = "fake"
+    UNUSABLE = "unusable"  # the image could not be judged, matched or enrolled
+    UNMATCHED = "unmatched"
+    AMBIGUOUS = "ambiguous"  # the probe matches two people
+    DUPLICATE = "duplicate"  # the new print is of another enrolled finger
+    MISMATCH = "mismatch"  # the new print is unlike those that its finger already has
+
+
 class RefusedPrintError(SetupError):
     """A gallery did not take a print. It has the `reason`, and perhaps `advice` for the person.
+
+    Its `outcome` is a fixed word. For a duplicate, `duplicate_of` is the person and the finger.
 
     >>> with Gallery("staff.gallery") as gallery:
     ...     gallery.add("anna", "fake.png", dataset=1, models="my-models")
@@ -21,10 +39,18 @@ class RefusedPrintError(SetupError):
     fplive.errors.RefusedPrintError: it looks fake ...
     """
 
-    def __init__(self, reason: str, advice: str | None = None) -> None:
-        super().__init__(reason, advice)
+    def __init__(
+        self,
+        reason: str,
+        advice: str | None = None,
+        outcome: Outcome = Outcome.UNUSABLE,
+        duplicate_of: tuple[str, str] | None = None,
+    ) -> None:
+        super().__init__(reason, advice, outcome, duplicate_of)
         self.reason = reason
         self.advice = advice
+        self.outcome = outcome
+        self.duplicate_of = duplicate_of
 
     def __str__(self) -> str:
         return f"{self.reason}; {self.advice}" if self.advice else self.reason

@@ -176,7 +176,9 @@ def test_enrolled_fingers_in_every_form(here, capsys):
         for name, border in product("ac", (0, 4)):
             image = np.pad(load_grey(f"{name}.png"), border, "edge")
             rows = {recipe_key(pipeline): stored_row(pipeline, pipeline.features(image))}
-            gallery.keep(name, NewPrint(fplive.make_template(image), rows), allow_duplicate=True)
+            gallery.keep(
+                None, name, NewPrint(fplive.make_template(image), rows), allow_duplicate=True
+            )
     options = "--models", FORMAT_1, "--enrolment", "enrolment"
     detector = fplive.Detector(1, *options[1::2])
     fingers = ["a", "c", "nobody"]

@@ -106,7 +106,7 @@ def test_a_gallery_that_a_worker_cannot_open_is_named(tmp_path, monkeypatch):
 def test_processes_identify_as_one_thread_does(tmp_path, models, test_set, live):
     write_list(tmp_path / "p.txt", islice(cycle([*test_set.rglob("*.png"), "gone.png"]), 70))
     with Gallery(tmp_path / "staff.gallery") as gallery:
-        gallery.add("anna", live)
+        gallery.add("anna", live, skip_liveness=True)
     for jobs in (1, 2):
         words = "identify", 1, "staff.gallery", "p.txt", f"{jobs}.csv", "--jobs", jobs
         liveness(*words, "--models", models, cwd=tmp_path, fresh=True)

@@ -16,9 +16,10 @@ import fplive
 from fplive import Detector, Gallery, RefusedPrintError, SetupError
 from fplive.io import gallery_file
 from fplive.training.synthetic import synthetic_print
-from fplive.verification import gallery as gallery_module
+from fplive.verification import gallery_index
 
 FRAME = (340, 300)
+VOUCHED = {"skip_liveness": True}
 
 
 def drawn(finger, capture=1, live=True):
@@ -40,13 +41,13 @@ def saved(folder, finger, capture=1, live=True):
 def gallery(tmp_path):
     with Gallery(tmp_path / "g") as opened:
         for finger in (1, 2, 3):
-            opened.add(f"finger {finger}", template(finger))
+            opened.add(f"finger {finger}", template(finger), **VOUCHED)
         yield opened
 
 
 def test_a_search_gives_the_scores_of_match_and_accepts_only_the_right_finger(gallery):
-    assert gallery.add("finger 2", template(2, 3))
-    assert not gallery.add("finger 2", drawn(2, 3))
+    assert gallery.add("finger 2", template(2, 3), **VOUCHED)
+    assert not gallery.add("finger 2", drawn(2, 3), **VOUCHED)
     assert gallery.fingers() == {"finger 1": 1, "finger 2": 2, "finger 3": 1}
     best, *others = gallery.search(drawn(2, 2))
     scores = [fplive.match(template(2, n), template(2, 2)).score for n in (1, 3)]
@@ -58,7 +59,7 @@ def test_a_search_gives_the_scores_of_match_and_accepts_only_the_right_finger(ga
 
 def test_the_threshold_follows_the_gallerys_size_and_is_never_below_50(gallery, monkeypatch):
     asked = []
-    monkeypatch.setattr(gallery_module, "threshold_for", lambda rate: asked.append(rate) or 100)
+    monkeypatch.setattr(gallery_index, "threshold_for", lambda rate: asked.append(rate) or 100)
     assert not any(gallery.search(template(1, 2), 3e-6) + gallery.search(template(1, 2)))
     gallery.remove("finger 3")
     gallery.search(template(1, 2), 3e-6)
@@ -70,20 +71,20 @@ def test_the_threshold_follows_the_gallerys_size_and_is_never_below_50(gallery, 
 def test_adding_refuses_what_is_poor_fake_or_anothers(gallery, models):
     checked = {"dataset": 1, "models": models}
     for image, options, reason in (
-        (np.full(FRAME, 200, np.uint8), {}, "no fingerprint"),
+        (np.full(FRAME, 200, np.uint8), VOUCHED, "no fingerprint"),
         (drawn(5, live=False), checked, "looks fake"),
         (drawn(1, 2), checked, "matches 'finger 1'"),
     ):
         with pytest.raises(RefusedPrintError, match=reason):
             gallery.add("new", image, **options)
     assert "new" not in gallery.fingers()
-    gallery.add("new", drawn(1, 2), allow_duplicate=True)
+    gallery.add("new", drawn(1, 2), allow_duplicate=True, **VOUCHED)
     assert [pair[:2] for pair in gallery.duplicates()] == [("finger 1", "new")]
 
 
 def test_a_print_of_low_quality_is_refused_although_it_gives_a_template(gallery):
     with pytest.raises(RefusedPrintError, match="too poor"):
-        gallery.add("new", fplive.Template(template(5).patterns, quality=5))
+        gallery.add("new", fplive.Template(template(5).patterns, quality=5), **VOUCHED)
 
 
 def test_identify_names_only_a_live_print_that_is_live_where_it_matches(gallery, models):
@@ -103,7 +104,7 @@ def test_a_removed_finger_leaves_no_byte_and_other_readers_notice(tmp_path):
     names = [f"person {n:03} " + "x" * (7 * n % 90) for n in range(60)]
     with Gallery(tmp_path / "g") as writer, Gallery(tmp_path / "g") as reader:
         for n, name in enumerate(names):
-            writer.add(name, template(1 if n == 31 else 2), allow_duplicate=True)
+            writer.add(name, template(1 if n == 31 else 2), allow_duplicate=True, **VOUCHED)
         assert reader.search(template(1, 2))[0].name == names[31]
         with pytest.raises(SetupError, match="nothing was removed"):
             writer.remove(names[31], "nobody")
@@ -122,15 +123,19 @@ def test_a_removed_finger_leaves_no_byte_and_other_readers_notice(tmp_path):
 def test_a_kill_in_mid_change_loses_only_that_change(tmp_path, gallery, statements):
     (tmp_path / "new").write_bytes(template(4).to_bytes())
     program = f"""
-import os, fplive
+import os, sqlite3, fplive
 gallery, seen = fplive.Gallery("g"), []
 def watch(statement):
-    seen.append(statement.startswith("INSERT"))
+    seen.append(statement.startswith(("INSERT", "UPDATE")))
     if sum(seen[:-1]) == {statements}:
         os.kill(os.getpid(), 9)
-gallery._file._database.execute("PRAGMA cache_size = 1")  # so that the change reaches the file
-gallery._file._database.set_trace_callback(watch)
-gallery.add("new", fplive.Template.from_bytes(open("new", "rb").read()))
+def watched(*arguments, connect=sqlite3.connect, **options):
+    database = connect(*arguments, **options)
+    database.execute("PRAGMA cache_size = 1")  # so that the change reaches the file
+    database.set_trace_callback(watch)
+    return database
+sqlite3.connect = watched
+gallery.add("new", "new", skip_liveness=True)
 """
     assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == -9
     assert {path.stat().st_mode & 0o777 for path in tmp_path.glob("g*")} == {0o600}
@@ -143,7 +148,7 @@ def test_writers_at_once_enrol_one_finger_only_once(tmp_path):
     def add(n):
         with Gallery(tmp_path / "g") as own:
             try:
-                return own.add(f"name {n}", template(1 + n % 2))
+                return own.add(f"name {n}", template(1 + n % 2), **VOUCHED)
             except RefusedPrintError:
                 return False
 
@@ -169,7 +174,7 @@ def test_only_a_gallery_of_a_known_format_is_opened(tmp_path, gallery):
 
 def test_another_releases_signatures_are_made_again(tmp_path, gallery):
     with closing(sqlite3.connect(tmp_path / "g")) as database, database:
-        database.execute("UPDATE signatures SET version = -1, signature = x'00'")
+        database.execute("UPDATE prints SET signature_version = -1, signatures = x'00'")
     with Gallery(tmp_path / "g") as again:
         assert again.search(template(3, 2)) == gallery.search(template(3, 2))
 
@@ -187,7 +192,8 @@ def test_the_commands_keep_any_name_as_text(tmp_path, models):
     said = run("gallery", "add", "g", "prints.csv", "--dataset", 1, "--models", models).stderr
     assert "5 of 7 prints enrolled" in said
     listed = run("gallery", "list", "g").stdout.split("\n")
-    assert listed[:-1] == ["finger,prints", "'-x,1", "007,1", "'=1+1,1", "NA,1", f"{names[3]},1"]
+    shown = ["finger,prints", "'-x,1", "007,1", "'=1+1,1", "NA,1", f"{names[3]},1"]
+    assert [line.rsplit(",", 2)[0] for line in listed[:-1]] == shown
 
     probes = [saved(tmp_path, n, 2) for n in (1, 2, 7)] + [saved(tmp_path, 3, 2, False), "gone.png"]
     call = "identify", 1, "g", write_list(tmp_path / "probes.txt", probes)
@@ -196,8 +202,9 @@ def test_the_commands_keep_any_name_as_text(tmp_path, models):
     run(*call, "g", "--models", models, status=2)
 
     write_list(tmp_path / "twin.csv", ["path,finger", rows[-1]])
-    assert "no print was added" in run("gallery", "add", "g", "twin.csv", status=2).stderr
-    run("gallery", "add", "g", "twin.csv", "--allow-duplicates")
+    add_twin = "gallery", "add", "g", "twin.csv", "--skip-liveness"
+    assert "no print was added" in run(*add_twin, status=2).stderr
+    run(*add_twin, "--allow-duplicates")
     run("gallery", "duplicates", "g", "twice.csv")
     assert [(r["finger"], r["other_finger"]) for r in rows_of(tmp_path / "twice.csv")] == [
         ("007", "twin")

@@ -101,7 +101,7 @@ def test_a_fingers_mean_needs_two_prints_and_goes_with_the_finger(tmp_path, user
     paths, options = sorted(users.glob("Live/31_*")), {"dataset": 1, "models": both_bundles}
     with Gallery(tmp_path / "g") as gallery:
         gallery.add("x", paths[0], **options)
-        gallery.add("x", paths[1])
+        gallery.add("x", paths[1], skip_liveness=True)
         with pytest.raises(SetupError, match="gallery add --dataset"):
             Detector(1, both_bundles, tmp_path / "g")
         gallery.add("x", paths[1], **options)

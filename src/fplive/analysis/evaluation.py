@@ -195,7 +195,7 @@ def _enrolled_part(
     detector: Detector, dataset: Dataset
 ) -> tuple[Dataset, dict[str, str], list[str]]:
     """The images of enrolled fingers, those fingers' names in the enrolment, and cautions."""
-    enrolment = Enrolment.load(detector.files[-1], detector.model.pipeline)
+    enrolment = Enrolment.load(detector.files[-1], detector.model.pipeline, detector.card)
     fingers = enrolled_names(dataset, enrolment.means)
     items = [item for item in dataset.items if item.finger in fingers]
     notes = ["An image that was enrolled flatters the model, and is not noticed: test on others"]

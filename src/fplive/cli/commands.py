@@ -4,8 +4,8 @@ import sys
 
 COMMANDS = {
     "match": "Compare the prints of two lists, line by line.",
-    "gallery": "Enrol fingers into a gallery, and list, remove or check them.",
-    "identify": "Name the enrolled finger of which each probe is a live print.",
+    "gallery": "Enrol people into a gallery, and list, remove, back up or export them.",
+    "identify": "Name the enrolled person and finger of which each probe is a live print.",
     "serve": "Answer JSON lines on standard input, with a bundle and a gallery.",
     "train": "Train a sensor's bundle from labelled images.",
     "adapt": "Fit a bundle to another unit of its scanner, from live prints.",

@@ -2,13 +2,16 @@
 
 import sys
 from argparse import SUPPRESS, Namespace
+from collections.abc import Callable
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from fplive.cli.datasets import open_list
 from fplive.cli.options import Parser, checked_path, output_of, say, whole_number
-from fplive.errors import RefusedPrintError, SetupError
+from fplive.errors import Outcome, RefusedPrintError, SetupError
 from fplive.io.gallery_file import key_of
+from fplive.io.lists import Entry
 from fplive.io.output_types import DUPLICATE_COLUMNS, DUPLICATES
 from fplive.io.outputs import check_apart, check_outputs, replacing
 from fplive.reports.names import printable
@@ -16,73 +19,124 @@ from fplive.reports.sheet import CsvWriter
 from fplive.runtime.parallel import progress
 from fplive.runtime.processes import workers_for
 from fplive.verification.gallery import Gallery
-from fplive.verification.new_print import models_for, new_print
+from fplive.verification.gallery_index import require_stranger_rate
+from fplive.verification.new_print import NewPrint, most_agreed, new_print, voucher_for
 
 FORMS = {
     "add": "GALLERY PRINTS.csv",
     "list": "GALLERY",
-    "remove": "GALLERY FINGER...",
+    "remove": "GALLERY NAME...",
     "duplicates": "GALLERY OUTPUT.csv",
+    "backup": "GALLERY COPY",
+    "export": "GALLERY FOLDER",
 }
+EPILOG = """\
+PRINTS.csv has the columns path,person,finger, or path,finger. A NAME is a person's, or a finger's
+such as anna/right_index; put -- before one that starts with -. `export` writes an
+ISO/IEC 19794-2:2005 minutiae record for each print."""
 
 
 def configure(parser: Parser) -> None:
     parser.usage = "\n       ".join(
         f"liveness gallery {verb} {rest}" for verb, rest in FORMS.items()
     )
-    parser.epilog = (
-        "PRINTS.csv has the columns path,finger. Put -- before a name that starts with -."
-    )
+    parser.epilog = EPILOG
     add = parser.add_argument
     add("verb", choices=FORMS, help=SUPPRESS)
     add("gallery", type=Path, metavar="GALLERY", help="the gallery's file; `add` creates it")
     add("arguments", nargs="*", help=SUPPRESS)
     add("--dataset", type=whole_number(0), metavar="N", help="add only what this bundle calls live")
-    add("--allow-duplicates", action="store_true", help="add a print that matches another name")
-    parser.add_shared("--stranger-rate", "--models", "--jobs", "--encoding", "--paths-from")
+    add("--skip-liveness", action="store_true", help="add prints that someone vouches for")
+    add("--allow-duplicates", action="store_true", help="add a print that matches another finger")
+    one_print = "remove the print that has this number in `list`; may be repeated"
+    add("--print", type=whole_number(1), action="append", default=[], metavar="N", help=one_print)
+    parser.add_shared("--allow-live-only", "--stranger-rate", "--models")
+    parser.add_shared("--jobs", "--encoding", "--paths-from")
 
 
 def run(options: Namespace) -> None:
     verb, words = options.verb, options.arguments
-    if not (words if verb == "remove" else len(words) == len(FORMS[verb].split()) - 1):
+    complete = len(words) == len(FORMS[verb].split()) - 1 and not options.print
+    if not (words or options.print if verb == "remove" else complete):
         raise SetupError(f"call it as liveness gallery {verb} {FORMS[verb]}")
+    require_stranger_rate(options.stranger_rate)
     if verb == "add":
         _add(checked_path(words[0]), options)
         return
-    with Gallery(options.gallery, create=False) as gallery:
-        if verb == "list":
-            sheet = CsvWriter(sys.stdout.buffer, ["finger", "prints"], "utf-8")
-            for name, count in gallery.fingers().items():
-                sheet.add_row(printable(name) if sys.stdout.isatty() else name, count)
-        elif verb == "remove":
-            gallery.remove(*words)
-            say(f"Removed; {options.gallery} now holds {len(gallery.fingers())} fingers.")
-        else:
-            _duplicates(gallery, words[0], options)
+    gallery = Gallery(options.gallery, create=False)
+    if verb == "list":
+        _list(gallery)
+    elif verb == "remove":
+        gallery.remove(*words, prints=options.print)
+        say(f"Removed; the number of prints in {options.gallery} is now {gallery.count()}.")
+    elif verb == "backup":
+        gallery.backup(checked_path(words[0]))
+        say(f"Wrote {words[0]}, which is biometric data.")
+    elif verb == "export":
+        records = gallery.export(checked_path(words[0]))
+        say(f"Wrote {len(records)} minutiae records into {words[0]}. They are biometric data.")
+    else:
+        _duplicates(gallery, words[0], options)
+
+
+def _list(gallery: Gallery) -> None:
+    people, shown = gallery.people(), printable if sys.stdout.isatty() else str
+    sheet = CsvWriter(sys.stdout.buffer, ["finger", "prints", "person", "print_numbers"], "utf-8")
+    for person, fingers in people.items():
+        for finger, numbers in fingers.items():
+            sheet.add_row(shown(finger), len(numbers), shown(person), " ".join(map(str, numbers)))
 
 
 def _add(listing: Path, options: Namespace) -> None:
-    models = models_for(options.dataset, options.models)
+    voucher = voucher_for(
+        options.dataset, options.models, options.skip_liveness, options.allow_live_only
+    )
     images = open_list(listing, options, fingers=True)
     total, refused = images.check_against(options.gallery), 0
+    by_finger: dict[tuple[str | None, str], list[Entry]] = {}
     for entry in images:
-        key_of(str(entry.finger))
-    with workers_for(total, options.jobs) as workers, Gallery(options.gallery) as gallery:
-        prints = workers(partial(new_print, models), (each.path for each in images), 1)
-        for entry, new in zip(images, progress(prints, total, "adding"), strict=True):
-            try:
-                gallery.keep(str(entry.finger), new, options.allow_duplicates)
-            except RefusedPrintError as error:
+        names = entry.person and key_of(entry.person), key_of(str(entry.finger))
+        by_finger.setdefault(names, []).append(entry)
+    gallery = Gallery(options.gallery)
+    if voucher:
+        gallery.require_bundle(voucher.card)
+    with workers_for(total, options.jobs) as workers:
+        paths = (entry.path for entries in by_finger.values() for entry in entries)
+        prints = iter(progress(workers(partial(new_print, voucher), paths, 1), total, "adding"))
+        for names, entries in by_finger.items():
+            keep = partial(
+                gallery.keep,
+                *names,
+                allow_duplicate=options.allow_duplicates,
+                stranger_rate=options.stranger_rate,
+            )
+            for place, error in _refusals(keep, list(islice(prints, len(entries)))):
                 refused += 1
-                say(f"line {entry.line}: {entry.written}: refused: {error}")
-        fingers = len(gallery.fingers())
+                say(f"line {entries[place].line}: {entries[place].written}: refused: {error}")
     if refused == total:
         raise SetupError("no print was added; mend or capture again those named above")
     guess = [images.text.encoding_hint] if images.text.guessed else []
     say("; ".join([f"{total - refused} of {total} prints enrolled, {refused} refused", *guess]))
-    say(f"{options.gallery} holds {fingers} fingers, and is biometric data.")
-    if not models:
-        say("Liveness was not checked; --dataset N refuses fakes.")
+    say(f"{options.gallery} is biometric data.")
+
+
+def _refusals(
+    keep: Callable[[NewPrint | RefusedPrintError], bool], prints: list[NewPrint | RefusedPrintError]
+) -> list[tuple[int, RefusedPrintError]]:
+    """Adds one finger's prints. One that matches only a later one is tried again after that."""
+    leader = most_agreed(prints)
+    errors: dict[int, RefusedPrintError] = {}
+    waiting = sorted(range(len(prints)), key=lambda place: place != leader)
+    while waiting:
+        added = False
+        for place in waiting:
+            errors.pop(place, None)
+            try:
+                added |= keep(prints[place])
+            except RefusedPrintError as error:
+                errors[place] = error
+        waiting = [n for n, error in errors.items() if added and error.outcome is Outcome.MISMATCH]
+    return sorted(errors.items())
 
 
 def _duplicates(gallery: Gallery, name: str, options: Namespace) -> None:

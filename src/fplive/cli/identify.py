@@ -20,15 +20,14 @@ MOST_PRINTS_FOR_PROCESSES = 20_000
 
 
 def configure(parser: Parser) -> None:
-    parser.epilog = (
-        "The `finger` column is empty unless the probe is a live print of an enrolled one."
-    )
+    parser.epilog = "The `person` and `finger` columns are empty unless the probe is accepted."
     add = parser.add_argument
     add("dataset", type=whole_number(0), metavar="N", help="the bundle's dataset number")
     add("gallery", type=Path, metavar="GALLERY")
     add("probes", type=Path, metavar="PROBES", help="a list or a folder of images")
     add("output", type=output_of(IDENTITIES), metavar="OUTPUT.csv")
-    parser.add_shared("--stranger-rate", "--models", "--jobs", "--encoding", "--paths-from")
+    parser.add_shared("--stranger-rate", "--models", "--allow-live-only")
+    parser.add_shared("--jobs", "--encoding", "--paths-from")
 
 
 def run(options: Namespace) -> None:
@@ -36,19 +35,30 @@ def run(options: Namespace) -> None:
     total = images.check_against(options.output, inputs=[options.gallery, *detector.files])
     check_outputs(options.output)
     failures, named = Failures(images), 0
-    with Gallery(options.gallery, create=False) as gallery:
-        small = sum(gallery.fingers().values()) <= MOST_PRINTS_FOR_PROCESSES
+    gallery = Gallery(options.gallery, create=False)
+    detector.card.require_real_fakes(options.allow_live_only)
+    gallery.require_bundle(detector.card)
+    small = gallery.count() <= MOST_PRINTS_FOR_PROCESSES
     with (
         workers_for(total if small else 0, options.jobs) as workers,
-        Gallery(options.gallery, create=False) as gallery,
         replacing(options.output) as [file],
     ):
         sheet = CsvWriter(file, IDENTITY_COLUMNS.split(","))
-        work = partial(detector.identify, gallery, stranger_rate=options.stranger_rate)
+        work = partial(
+            detector.identify, gallery, stranger_rate=options.stranger_rate, allow_live_only=True
+        )
         results = zip(images, workers(work, (entry.path for entry in images), 1), strict=True)
         for entry, found in progress(results, total, "identifying"):
             cells = found.name, found.score, found.liveness.degree, found.reason
-            sheet.add_row(entry.line, entry.written, *cells, found.quality, found.advice)
+            sheet.add_row(
+                entry.line,
+                entry.written,
+                *cells,
+                found.quality,
+                found.advice,
+                found.person,
+                found.outcome,
+            )
             named += found.accepted
             if found.cause:
                 failures.add(entry, found.cause, found.reason)

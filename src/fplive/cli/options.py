@@ -139,6 +139,10 @@ SHARED: dict[str, dict[str, Any]] = {
         "metavar": "SHARE",
         "help": "of the searches for a stranger that may name a finger (default: %(default)s)",
     },
+    "--allow-live-only": {
+        "action": "store_true",
+        "help": "take a bundle that has met no real fake, although many fakes will pass",
+    },
     "--skip": {
         "action": "append",
         "default": [],

@@ -44,7 +44,7 @@ def compare_lines(
 ) -> Iterator[Any]:
     """A `Match` for each line, or with a model a `Verification`. The lists are one round."""
     pairs = (
-        (from_anywhere(template.path), from_anywhere(probe.path), probe.finger)
+        (from_anywhere(template.path), from_anywhere(probe.path), probe.claim)
         for template, probe in lists
     )
     rate = options.false_match_rate or FALSE_MATCH_RATE

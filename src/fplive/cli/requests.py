@@ -1,44 +1,47 @@
 """What `liveness serve` does for each request."""
 
 import base64
-from collections.abc import Sequence
+import string
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from fplive.detector.model import Model
+import numpy as np
+
 from fplive.detector.result import Result
-from fplive.errors import RefusedPrintError, SetupError
+from fplive.errors import Outcome, RefusedPrintError, SetupError
 from fplive.io.images import Source
 from fplive.limits import FALSE_MATCH_RATE
 from fplive.verification.detector import Detector
 from fplive.verification.gallery import Gallery
-from fplive.verification.new_print import new_print
+from fplive.verification.new_print import Voucher, new_print
 
 Json: TypeAlias = dict[str, Any]
 
-IMAGE: dict[str, type] = {"path": str, "base64": str}
+IMAGE: dict[str, type] = {"path": str, "base64": str, "width": int, "height": int}
+TEMPLATE = {f"template_{name}": kind for name, kind in IMAGE.items()}
+NAMES: dict[str, type] = {"person": str, "finger": str}
 # Each op's fields, and their types.
 FIELDS: dict[str, dict[str, type]] = {
     "score": IMAGE,
-    "verify": {
-        **IMAGE,
-        "finger": str,
-        "template_path": str,
-        "template_base64": str,
-        "false_match_rate": float,
-    },
+    "verify": {**IMAGE, **NAMES, **TEMPLATE, "false_match_rate": float},
     "identify": {**IMAGE, "stranger_rate": float},
-    "add": {**IMAGE, "finger": str, "allow_duplicate": bool},
-    "remove": {"finger": str},
+    "add": {**IMAGE, **NAMES, "allow_duplicate": bool},
+    "remove": {**NAMES, "print": int},
     "list": {},
 }
-TYPE_NAMES = {str: "text", float: "a share, such as 0.001", bool: "true or false"}
+FROM_BASE64URL = bytes.maketrans(b"-_", b"+/")
+TYPE_NAMES = {
+    str: "text",
+    int: "a whole number",
+    float: "a share, such as 0.001",
+    bool: "true or false",
+}
 
 
 @dataclass(frozen=True)
 class Service:
     detector: Detector
-    models: Sequence[Model]  # for a new print
+    voucher: Voucher | None
     gallery: Gallery
     stranger_rate: float
 
@@ -50,7 +53,7 @@ class Service:
         for name, value in request.items():
             if name not in FIELDS[op]:
                 raise SetupError(f"{op} takes no {name[:40]!r}, only: id {' '.join(FIELDS[op])}")
-            if not isinstance(value, FIELDS[op][name]):
+            if type(value) is not FIELDS[op][name]:
                 raise SetupError(f"`{name}` must be {TYPE_NAMES[FIELDS[op][name]]}")
         answer: Json = getattr(self, f"_{op}")(request)
         return answer
@@ -60,59 +63,110 @@ class Service:
         return _judged(result, result) | {"degree": result.degree, "reason": result.objection}
 
     def _verify(self, request: Json) -> Json:
-        if len(request.keys() & {"finger", "template_path", "template_base64"}) != 1:
-            raise SetupError("give one of `finger`, `template_path` and `template_base64`")
-        finger, rate = request.get("finger"), request.get("false_match_rate", FALSE_MATCH_RATE)
-        template = _image(request, "template_") if finger is None else self.gallery.template(finger)
+        names, rate = _names(request), request.get("false_match_rate", FALSE_MATCH_RATE)
+        if bool(names) == bool(request.keys() & TEMPLATE.keys()):
+            raise SetupError(
+                "give either a `person` or `finger`, or else `template_path` or `template_base64`"
+            )
+        if names:
+            self.gallery.require_bundle(self.detector.card)
+        template = self.gallery.template(**names) if names else _image(request, "template_")
         found = self.detector.verify(template, _image(request), false_match_rate=rate)
-        return _judged(found, found.liveness) | {"degree": found.degree, "match": found.match}
+        person = names.get("person") if found else None
+        return _judged(found, found.liveness) | {
+            "degree": found.degree,
+            "match": found.match,
+            "person": person,
+        }
 
     def _identify(self, request: Json) -> Json:
         rate = request.get("stranger_rate", self.stranger_rate)
-        found = self.detector.identify(self.gallery, _image(request), rate)
-        return _judged(found, found.liveness) | {"finger": found.name, "match": found.score}
+        # The bundle was checked for real fakes at the start.
+        found = self.detector.identify(self.gallery, _image(request), rate, allow_live_only=True)
+        return _judged(found, found.liveness) | {
+            "person": found.person,
+            "finger": found.name,
+            "match": found.score,
+        }
 
     def _add(self, request: Json) -> Json:
-        finger, new = _finger(request), new_print(self.models, _image(request))
+        if "finger" not in request:
+            raise SetupError("give the `finger`'s name")
+        new, allowed = (
+            new_print(self.voucher, _image(request)),
+            request.get("allow_duplicate", False),
+        )
         try:
-            self.gallery.keep(finger, new, request.get("allow_duplicate", False))
+            self.gallery.keep(
+                request.get("person"), request["finger"], new, allowed, self.stranger_rate
+            )
         except RefusedPrintError as error:
-            return {"accepted": False, "reason": error.reason, "advice": error.advice}
-        return {"accepted": True, "reason": "", "advice": None}
+            other = error.duplicate_of and dict(zip(NAMES, error.duplicate_of, strict=True))
+            return _added(error.outcome, error.reason, error.advice, other)
+        return _added(Outcome.ACCEPTED)
 
     def _remove(self, request: Json) -> Json:
-        self.gallery.remove(_finger(request))
+        if bool(_names(request)) == ("print" in request):
+            raise SetupError("give a `person`, a `finger` or both, or else a `print`'s number")
+        self.gallery.remove(
+            **_names(request), prints=[request["print"]] if "print" in request else []
+        )
         return {}
 
     def _list(self, request: Json) -> Json:
-        return {"fingers": [{"finger": n, "prints": c} for n, c in self.gallery.fingers().items()]}
+        fingers = [
+            {"person": person, "finger": finger, "prints": len(numbers), "print_numbers": numbers}
+            for person, own in self.gallery.people().items()
+            for finger, numbers in own.items()
+        ]
+        return {"fingers": fingers}
 
 
-def _judged(outcome: Any, liveness: Result) -> Json:
+def _added(outcome: Outcome, reason: str = "", advice: object = None, other: object = None) -> Json:
+    verdict = {"accepted": outcome is Outcome.ACCEPTED, "outcome": outcome}
+    return verdict | {"reason": reason, "advice": advice, "duplicate_of": other}
+
+
+def _judged(found: Any, liveness: Result) -> Json:
     return {
-        "accepted": outcome.accepted,
+        "accepted": found.accepted,
+        "outcome": found.outcome,
         "liveness": liveness.degree,
-        "cause": outcome.cause,
-        "reason": outcome.reason,
+        "cause": found.cause,
+        "reason": found.reason,
         "quality": liveness.quality,
         "advice": liveness.advice,
     }
 
 
-def _finger(request: Json) -> str:
-    if "finger" not in request:
-        raise SetupError("give the `finger`'s name")
-    return str(request["finger"])
+def _names(request: Json) -> dict[str, str]:
+    return {name: request[name] for name in NAMES if name in request}
 
 
 def _image(request: Json, prefix: str = "") -> Source:
-    path, text = request.get(f"{prefix}path"), request.get(f"{prefix}base64")
+    path, text, width, height = (request.get(prefix + name) for name in IMAGE)
     if (path is None) == (text is None):
         raise SetupError(f"give the image as either `{prefix}path` or `{prefix}base64`")
+    if (width is None) != (height is None) or (width is not None and text is None):
+        raise SetupError(f"raw pixels need `{prefix}base64`, `{prefix}width` and `{prefix}height`")
     if text is None:
         return str(path)
     try:
-        # As browsers and MIME encoders write it, too.
-        return base64.b64decode("".join(text.rpartition(",")[2].split()), validate=True)
+        data = _from_base64(text)
     except ValueError as error:
         raise SetupError(f"`{prefix}base64` is not base64: {error}") from None
+    if width is None or height is None:
+        return data
+    if min(width, height) < 1 or width * height != len(data):
+        raise SetupError(
+            f"{len(data)} bytes are not {width} x {height} pixels of 8 bits; for an image file, "
+            f"leave out `{prefix}width` and `{prefix}height`"
+        )
+    return np.frombuffer(data, np.uint8).reshape(height, width)
+
+
+def _from_base64(text: str) -> bytes:
+    """As browsers, MIME encoders and web tokens write it, too."""
+    letters = text.rpartition(",")[2].encode("ascii")
+    letters = letters.translate(FROM_BASE64URL, string.whitespace.encode())
+    return base64.b64decode(letters + b"=" * (-len(letters) % 4), validate=True)

@@ -111,7 +111,7 @@ def _score_list(
 def _results(
     detector: Detector, images: ImageList, total: int, options: Namespace
 ) -> Iterator[tuple[Entry, Result]]:
-    tasks = ((entry, from_anywhere(entry.path), detector.shift(entry.finger)) for entry in images)
+    tasks = ((entry, from_anywhere(entry.path), detector.shift(entry.claim)) for entry in images)
     batch = BATCH if total >= LONG_LIST else 1  # so that a few images still fill the cores
     with workers(options, total, images) as run:
         yield from run(partial(score_task, detector.model), tasks, batch)

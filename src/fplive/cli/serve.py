@@ -12,8 +12,11 @@ from fplive.cli.requests import Service
 from fplive.errors import SetupError
 from fplive.limits import MAX_REQUEST_BYTES, MEBIBYTE
 from fplive.verification.detector import Detector
-from fplive.verification.gallery import Gallery, require_stranger_rate
-from fplive.verification.new_print import models_for
+from fplive.verification.gallery import Gallery
+from fplive.verification.gallery_index import require_stranger_rate
+from fplive.verification.new_print import voucher_for
+
+MOST_COMMAS = 10_000  # parsed, a list takes many times the memory of its text
 
 
 def configure(parser: Parser) -> None:
@@ -23,17 +26,21 @@ def configure(parser: Parser) -> None:
     )
     add = parser.add_argument
     add("dataset", type=whole_number(0), metavar="N", help="the bundle's dataset number")
-    add("gallery", type=Path, metavar="GALLERY", help="the gallery's file; a new one is created")
-    parser.add_shared("--stranger-rate", "--models")
+    add("gallery", type=Path, metavar="GALLERY", help="the gallery's file")
+    add("--create", action="store_true", help="create the gallery if there is none")
+    parser.add_shared("--stranger-rate", "--models", "--allow-live-only")
 
 
 def run(options: Namespace) -> None:
     require_stranger_rate(options.stranger_rate)
     detector = Detector(options.dataset, options.models)
-    models = models_for(options.dataset, options.models)
+    voucher = voucher_for(options.dataset, options.models, False, options.allow_live_only)
+    if not (options.create or options.gallery.exists()):
+        raise SetupError(f"there is no gallery {options.gallery}; add --create to start a new one")
     answers, sys.stdout = sys.stdout.buffer, sys.stderr  # a stray print must not pass for an answer
-    with Gallery(options.gallery) as gallery:
-        service = Service(detector, models, gallery, options.stranger_rate)
+    with Gallery(options.gallery, create=options.create) as gallery:
+        gallery.require_bundle(detector.card)
+        service = Service(detector, voucher, gallery, options.stranger_rate)
         say(f"Model: {detector.card}", "Ready.")
         for line in _lines(sys.stdin.buffer):
             answers.write(json.dumps(_answer(service, line)).encode() + b"\n")
@@ -65,6 +72,8 @@ def _answer(service: Service, line: bytes | None) -> dict[str, Any]:
 def _parsed(line: bytes | None) -> dict[str, Any]:
     if line is None:
         raise SetupError(f"the line is over {MAX_REQUEST_BYTES // MEBIBYTE} MiB")
+    if line.count(b",") > MOST_COMMAS:
+        raise SetupError("the line holds a long list; give an image's bytes or pixels as `base64`")
     try:
         request = json.loads(line.decode("utf-8-sig"), parse_constant=_no_number)
     except (ValueError, RecursionError) as error:

@@ -13,7 +13,7 @@ from fplive.cli.roots import add_root_options, names_root, open_root
 from fplive.cli.workers import workers
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.registry import DEFAULT_SPEC, DESCRIPTORS
-from fplive.detector.bundle import Bundle
+from fplive.detector.bundle import UNNAMED_SENSOR, Bundle
 from fplive.detector.scorers.thresholds import Target
 from fplive.detector.store import Store, save_into
 from fplive.errors import SetupError
@@ -23,7 +23,7 @@ from fplive.io.paths import from_anywhere
 from fplive.reports.text import audit_lines
 from fplive.reports.training import fake_check_line, training_lines
 from fplive.runtime.parallel import progress, threads
-from fplive.training.building import UNNAMED_SENSOR, build_bundle
+from fplive.training.building import build_bundle
 from fplive.training.job import Job
 from fplive.training.live_only import LiveOnlyRecipe
 from fplive.training.recipe import Recipe

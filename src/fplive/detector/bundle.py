@@ -12,11 +12,13 @@ from fplive.detector.features import Features
 from fplive.detector.model import Model
 from fplive.detector.pipeline import Pipeline
 from fplive.detector.plugins import encode_plugin, require_response, response
+from fplive.errors import SetupError
 from fplive.io.archive import read_archive, write_archive
 
 KIND = "bundle"
 FORMAT = 3
 SUFFIX = ".fplive"
+UNNAMED_SENSOR = "unnamed sensor"
 BANK = "bank/"
 RESPONSE = "response/"
 PARTS = [each.name for each in fields(Model)[1:]]  # what follows the pipeline
@@ -41,6 +43,7 @@ class Card:
     glass: float | None = None  # the usual grey of its brightest pixels
     notes: list[str] = field(default_factory=list)
     parent: str | None = None  # the bundle that this one was adapted from
+    parent_sensor: str | None = None  # and its `sensor_kind`
     edition: int | None = None
     job: str | None = None  # a digest of the data and the options, by which a run resumes
     # Digests that let `evaluate` notice a test set which overlaps the training set.
@@ -49,6 +52,20 @@ class Card:
     @property
     def title(self) -> str:
         return f"{self.sensor}, user-specific" if self.user_specific else self.sensor
+
+    @property
+    def sensor_kind(self) -> str:
+        """What a gallery knows its sensor by. Retraining and adapting keep it."""
+        unnamed = self.sensor == UNNAMED_SENSOR
+        return self.parent_sensor or (f"{self.sensor} {self.dataset}" if unnamed else self.sensor)
+
+    def require_real_fakes(self, allow_live_only: bool) -> None:
+        """For a model that is to say who someone is."""
+        if not (self.fake_images or allow_live_only):
+            raise SetupError(
+                f"the bundle of {self.sensor} has met no real fake, so many would pass; train it "
+                "with fakes, or add --allow-live-only (in Python, allow_live_only=True)"
+            )
 
     def __str__(self) -> str:
         name = f"dataset {self.dataset}, {self.title}"

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from fplive.errors import CannotJudgeError, Cause
+from fplive.errors import CannotJudgeError, Cause, Outcome
 from fplive.limits import DECISION_POINT, FAILURE
 from fplive.ridges.quality import Advice
 
@@ -38,6 +38,12 @@ class Result:
     @property
     def accepted(self) -> bool:
         return self.degree >= DECISION_POINT
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.cause:
+            return Outcome.UNUSABLE
+        return Outcome.ACCEPTED if self.accepted else Outcome.FAKE
 
     @property
     def objection(self) -> str:

@@ -1,4 +1,4 @@
-"""Image lists: one path a line, a folder, or a CSV of `path,finger` in the user-specific mode."""
+"""Image lists: one path a line, a folder, or a CSV of `path,finger` or `path,person,finger`."""
 
 import os
 import re
@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from fplive.errors import SetupError
 from fplive.io.folders import contents
+from fplive.io.gallery_file import full_name
 from fplive.io.images import SUFFIXES
 from fplive.io.layouts import is_live
 from fplive.io.outputs import check_apart
@@ -26,6 +27,12 @@ class Entry(NamedTuple):
     written: str  # as the list gives it
     path: str  # where that is on this machine
     finger: str | None = None
+    person: str | None = None
+
+    @property
+    def claim(self) -> str | None:
+        """The finger's name in a gallery."""
+        return self.finger and full_name(self.person, self.finger)
 
 
 class FolderText(TextFile):
@@ -74,8 +81,8 @@ class ImageList:
         def paths(cell: str) -> tuple[str, str]:
             return unquoted(cell), located(unquoted(cell), self.start)
 
-        for line, cell, finger in self._rows():
-            yield Entry(line, *paths(cell), finger)
+        for line, cell, finger, person in self._rows():
+            yield Entry(line, *paths(cell), finger, person)
 
     def check_against(
         self, *outputs: os.PathLike[str] | None, inputs: Iterable[Path | None] = ()
@@ -121,7 +128,7 @@ class ImageList:
             return
         seen: dict[str, tuple[int, str]] = {}
         forgotten = False
-        for line, cell, _ in self._rows():
+        for line, cell, *_ in self._rows():
             if cell not in seen:
                 if len(seen) == REMEMBERED:
                     seen, forgotten = {}, True
@@ -130,14 +137,14 @@ class ImageList:
         if not forgotten:
             self._few = list(seen.values())
 
-    def _rows(self) -> Iterator[tuple[int, str, str | None]]:
+    def _rows(self) -> Iterator[tuple[int, str, str | None, str | None]]:
         if self.is_table:
-            for line, cells in read_table(self.text, ("path", "finger")):
-                yield line, cells["path"], cells["finger"]
+            for line, cells in read_table(self.text, ("path", "finger"), ["person"], filled=True):
+                yield line, cells["path"], cells["finger"], cells["person"] or None
         else:
             for line, text in enumerate(self.text.lines(), 1):
                 if text.strip():
-                    yield line, text, None
+                    yield line, text, None, None
 
 
 def scored_list(path: Path, encoding: str | None) -> ImageList:

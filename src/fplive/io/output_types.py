@@ -65,9 +65,9 @@ def degrees(file: IO[bytes]) -> bool:
     return every_line(rb"-1000|100|[1-9]?\d")(file)
 
 
-def csv_headed(columns: str) -> Test:
-    """Sheets of 0.2.0 end before the advice."""
-    earlier = columns.removesuffix(f",{ADVICE_COLUMNS}")
+def csv_headed(columns: str, later: str = "quality,advice") -> Test:
+    """An earlier release's sheet may lack the `later` columns, which are the last."""
+    earlier = columns.removesuffix(f",{later}")
     headers = (re.escape(each.encode("utf-8-sig")) for each in (columns, earlier))
     return starting(rb"(?:%b)\r?\n" % b"|".join(headers))
 
@@ -176,7 +176,7 @@ PAIR_DETAILS = OutputType(
     "--details sheet of the five-argument form", csv_headed(PAIR_COLUMNS), CSV
 )
 
-IDENTITY_COLUMNS = "line,path,finger,match,liveness,reason,quality,advice"
-IDENTITIES = OutputType("sheet of `identify`", csv_headed(IDENTITY_COLUMNS), CSV)
+IDENTITY_COLUMNS = "line,path,finger,match,liveness,reason,quality,advice,person,outcome"
+IDENTITIES = OutputType("sheet of `identify`", csv_headed(IDENTITY_COLUMNS, "person,outcome"), CSV)
 DUPLICATE_COLUMNS = "finger,other_finger,match"
 DUPLICATES = OutputType("sheet of `gallery duplicates`", csv_headed(DUPLICATE_COLUMNS), CSV)

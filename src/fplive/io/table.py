@@ -18,15 +18,23 @@ PLACEHOLDER = re.compile(
     r"|#(div/0|ref|value|num|null|name)[!?]",
     re.IGNORECASE,
 )
+# A long number that was rounded, an error value in any language, or a column too narrow to show.
+MANGLED = re.compile(
+    r"[+-]?\d([.,]\d+)?e[+-]\d+|#(\S+[!?]|n/?[a-z]|\u043d/\u0434|#+)|err:\d{3}", re.IGNORECASE
+)
 FILE_NAME = re.compile(r".+\.[a-z]\w{1,3}", re.IGNORECASE)
 
 
 def read_table(
-    text: TextFile, required: Sequence[str], optional: Sequence[str] = ()
+    text: TextFile, required: Sequence[str], optional: Sequence[str] = (), *, filled: bool = False
 ) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row's line number and its cells in the named columns. Empty rows are skipped."""
+    """Each row's line number and its cells in the named columns. Empty rows are skipped.
+
+    If `filled`, an optional column that is there must have a value in every row.
+    """
     skipped, delimiter, header = _find_header(text, required)
     wanted = [*required, *optional]
+    needed = [name for name in wanted if name in header] if filled else required
     if twice := [name for name in wanted if header.count(name) > 1]:
         raise SetupError(f"{text.path} has two columns named {twice[0]}; remove one")
     for line, row in _rows(text, skipped, delimiter):
@@ -39,7 +47,7 @@ def read_table(
         cells = {name: _cell(name, found.get(name, "")) for name in wanted}
         if any("\n" in cell for cell in cells.values()):
             raise _open_quote(text, line)
-        if empty := [name for name in required if not cells[name]]:
+        if empty := [name for name in needed if not cells[name]]:
             raise SetupError(f"{place} has no {empty[0]}; fill it in or remove the row")
         yield line, cells
 
@@ -47,6 +55,11 @@ def read_table(
 def is_placeholder(cell: str) -> bool:
     """Whether a cell is empty, or says that it is, as NA does."""
     return bool(PLACEHOLDER.fullmatch(cell))
+
+
+def is_mangled(cell: str) -> bool:
+    """Whether a spreadsheet has replaced what was typed, as with 1.23457E+11 or #N/A."""
+    return bool(MANGLED.fullmatch(cell))
 
 
 def _rows(text: TextFile, skipped: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -79,11 +92,19 @@ def _open_quote(text: TextFile, line: int) -> SetupError:
 
 
 def _find_header(text: TextFile, required: Sequence[str]) -> tuple[int, str, list[str]]:
+    partial_headers = []
     for number, line in enumerate(islice(text.lines(), HEADER_WITHIN), 1):
         for delimiter in DELIMITERS:
             names = _names(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []))
             if set(required) <= set(names):
                 return number, delimiter, names
+            if set(required) & set(names):
+                partial_headers.append(names)
+    if names := max(partial_headers, key=len, default=[]):
+        missing = next(name for name in required if name not in names)
+        raise SetupError(
+            f"{text.path} has no column named {missing}; its header must name {','.join(required)}"
+        )
     raise SetupError(
         f"{text.path} needs a header row with the columns {','.join(required)}, and commas between "
         f"its cells: lines of `{' '.join(required)}`, with only a space, are not CSV"

@@ -25,6 +25,7 @@ MINUTIAE, PROBE_MINUTIAE = 36, 56  # the best ones
 GRID = 2  # pixels to a step of a column or row
 FLOW_HARMONICS, PHASE_HARMONICS = (1, 2, 2, 2), (0, 1, 2)  # the highest kept of each ring
 WIDTH = 3 + sum(2 * (2 * highest + 1) for highest in FLOW_HARMONICS + PHASE_HARMONICS)
+SIGNATURE_BYTES = MINUTIAE * WIDTH
 SEEN_WEIGHT, PHASE_WEIGHT = 0.3, 0.6  # beside the flow's
 INNER_SAMPLES = PHASE_RINGS[0][1] + PHASE_RINGS[1][1]
 USUAL_SPIRAL = 0.5  # the part of the phase that all minutiae share
@@ -53,7 +54,7 @@ class Index:
 
     def __init__(self, signatures: Sequence[bytes]) -> None:
         joined = np.frombuffer(b"".join(signatures), np.int8)
-        self._signatures = joined.reshape(len(signatures), MINUTIAE, WIDTH)
+        self._signatures = joined.reshape(-1, MINUTIAE, WIDTH)
 
     def shortlist(self, probe: Pattern) -> list[int]:
         """Indices into the signatures, the likeliest first. All of them, in a small gallery."""

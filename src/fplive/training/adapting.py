@@ -115,6 +115,7 @@ def adapt_bundle(
         grouped=all(item.group for item in usable),
         glass=glass_level(usable),
         parent=str(parent.card),
+        parent_sensor=parent.card.sensor_kind,
         job=None,
         seen=sorted({*parent.card.seen, *seen_in(digests)}),
     )

@@ -14,7 +14,6 @@ from fplive.training.trainer import Trained
 CARD_FIGURES = {"ace": "ACE", "strict_ace": "strict ACE", "eer": "EER", "frej": "Frej"}
 LIVE_ONLY_FIGURES = {"strict_ferrlive": "live not accepted", "frej": "Frej"}
 GLASS_IMAGES = 40
-UNNAMED_SENSOR = "unnamed sensor"
 
 
 def build_bundle(trained: Trained, dataset: int, sensor: str, source: str) -> Bundle:

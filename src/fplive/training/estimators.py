@@ -17,6 +17,7 @@ from fplive.descriptors.banks import Banks
 from fplive.descriptors.channel import Channel
 from fplive.descriptors.plugins import how_to_offer, package_of
 from fplive.descriptors.registry import DEFAULT_SPEC, Spec
+from fplive.detector.bundle import UNNAMED_SENSOR
 from fplive.detector.extraction import describer
 from fplive.detector.scorers.thresholds import Target
 from fplive.detector.store import number_in_name, save_checked
@@ -25,7 +26,7 @@ from fplive.io.datasets import Item, labelled_items
 from fplive.io.images import Source, count_of, queued_each, require_many, snapshot
 from fplive.limits import DECISION_POINT, MAX_NUMBER
 from fplive.runtime.interpreters import map_over
-from fplive.training.building import UNNAMED_SENSOR, build_bundle
+from fplive.training.building import build_bundle
 from fplive.training.job import Job
 from fplive.training.live_only import LiveOnlyRecipe
 from fplive.training.recipe import Recipe

@@ -59,7 +59,7 @@ class Detector:
         self._enrolment = None
         if enrolment is not None:
             self.files.append(Path(enrolment))
-            self._enrolment = Enrolment.load(Path(enrolment), bundle.model.pipeline)
+            self._enrolment = Enrolment.load(Path(enrolment), bundle.model.pipeline, self.card)
 
     def score(self, image: Source, finger: str | None = None) -> Result:
         """Scores a path, bytes, a file, a Pillow image or an array. A bad image does not raise."""
@@ -150,15 +150,25 @@ class Detector:
         return results()
 
     def identify(
-        self, gallery: "Gallery", probe: Source, stranger_rate: float = STRANGER_RATE
+        self,
+        gallery: "Gallery",
+        probe: Source,
+        stranger_rate: float = STRANGER_RATE,
+        *,
+        allow_live_only: bool = False,
     ) -> "Identification":
-        """Of which enrolled finger is `probe` a live print? A bad image does not raise."""
+        """Of which enrolled finger is `probe` a live print? A bad image does not raise.
+
+        Raises `SetupError` if the gallery is another sensor's, or the bundle has met no real fake.
+        """
         from fplive.verification.identification import identify
 
         if self._enrolment is not None:
             raise TypeError(
                 "a search has no finger's name to go by; use a Detector without enrolment"
             )
+        self.card.require_real_fakes(allow_live_only)
+        gallery.require_bundle(self.card)
         return identify(self.model, gallery, stranger_rate, probe)
 
     def shift(self, finger: str | None) -> "Shift":

@@ -1,23 +1,24 @@
 """Enrolled fingers for the user-specific mode (Ghiani's thesis, 5.4.3). This is biometric data."""
 
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from fplive.descriptors.banks import Banks, digest_of
+from fplive.detector.bundle import UNNAMED_SENSOR, Card
 from fplive.detector.codec import decode
 from fplive.detector.features import Features
 from fplive.detector.format_1 import migrate_enrolment
 from fplive.detector.pipeline import Pipeline
-from fplive.detector.stages import Describe
+from fplive.detector.stages import CorrectUnit, Describe
 from fplive.errors import CannotJudgeError, Cause, SetupError
 from fplive.io.archive import read_archive
-from fplive.io.gallery_file import GalleryFile, is_gallery
+from fplive.io.gallery_file import GalleryFile, full_name, is_gallery, key_of
 
 KIND = "enrolment"
 FORMAT = 2
@@ -34,7 +35,11 @@ def mean_rows(pipeline: Pipeline, captures: Sequence[Features]) -> Features:
 
 def recipe_key(pipeline: Pipeline) -> str:
     """Equal for pipelines whose heads read the same features."""
-    return f"{_meaning(pipeline.head_stages)} {_filter_digest(pipeline.head_stages)}"
+    heads, corrections = (
+        pipeline.head_stages,
+        (s for s in pipeline.stages if type(s) is CorrectUnit),
+    )
+    return " ".join([_meaning(heads), _filter_digest(heads), *map(repr, corrections)])
 
 
 def stored_row(pipeline: Pipeline, features: Features) -> bytes:
@@ -49,18 +54,25 @@ class Enrolment:
 
     def shift(self, finger: str | None) -> Features:
         name = unicodedata.normalize("NFKC", str(finger))  # as a CSV's cells are
-        if finger is None or name not in self.means:
+        if finger is None or (found := self._names.get(name)) is None:
             raise CannotJudgeError(Cause.NOT_ENROLLED, f"{finger!r} is not in the enrolment")
-        return self.means[name]
+        return self.means[found]
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        """A finger goes by `person/finger`, and by its own name if nobody else uses that."""
+        short = {name: name.rpartition("/")[2] for name in self.means}
+        uses = Counter(short.values())
+        return {s: name for name, s in short.items() if uses[s] == 1} | {n: n for n in self.means}
 
     @classmethod
-    def load(cls, path: Path, pipeline: Pipeline) -> "Enrolment":
+    def load(cls, path: Path, pipeline: Pipeline, card: Card) -> "Enrolment":
         """From a gallery, or from an enrolment file of 0.1 or 0.2.
 
         It suits any pipeline whose heads read the same features, so it outlives retraining.
         """
         if is_gallery(path):
-            return cls(pipeline, _means_in_gallery(path, pipeline))
+            return cls(pipeline, _means_in_gallery(path, pipeline, card))
         wanted = pipeline.head_stages
         with read_archive(path, KIND, FORMAT) as (header, arrays):
             if header["format"] == 1:
@@ -82,11 +94,15 @@ class Enrolment:
             return cls(pipeline, dict(zip(fingers, means, strict=True)))
 
 
-def _means_in_gallery(path: Path, pipeline: Pipeline) -> dict[str, Features]:
+def _means_in_gallery(path: Path, pipeline: Pipeline, card: Card) -> dict[str, Features]:
     rows = defaultdict(list)
-    with closing(GalleryFile(path, create=False)) as gallery, gallery.reading():
-        for finger, row in gallery.rows(recipe_key(pipeline)):
-            rows[finger].append(np.frombuffer(row, "<f4"))
+    with GalleryFile(path).reading() as tables:
+        if card.sensor != UNNAMED_SENSOR:  # often only the plain bundle beside it is named
+            tables.require_sensor(card.sensor_kind)
+        for stored, row in tables.rows(recipe_key(pipeline)):
+            rows[full_name(key_of(stored.person), key_of(stored.finger))].append(
+                np.frombuffer(row, "<f4")
+            )
     stages = pipeline.head_stages
     names, ends = [s.output for s in stages], np.cumsum([s.channel.length for s in stages])
     means = {

@@ -1,33 +1,36 @@
 """Liveness and a search together: whose live finger is this?"""
 
 from dataclasses import dataclass
+from functools import partial
 
 from fplive.detector.model import Model
 from fplive.detector.result import Result
-from fplive.errors import Cause
+from fplive.errors import Cause, Outcome
 from fplive.io.images import Source
-from fplive.matching.results import best_fingers
 from fplive.ridges.quality import Advice
 from fplive.runtime.blas import one_blas_thread
-from fplive.verification.gallery import Gallery, require_stranger_rate
+from fplive.verification.gallery import Gallery
+from fplive.verification.gallery_index import require_stranger_rate
 from fplive.verification.reading import read, require_image
 
 
 @dataclass(frozen=True)
 class Identification:
-    """What became of a probe in a gallery. It is true only if it names a finger.
+    """What became of a probe in a gallery. It is true only if it names a person.
 
     >>> with Gallery("staff.gallery") as gallery:
-    ...     _ = gallery.add("anna", "live.png")
-    ...     [Detector(1, "my-models").identify(gallery, p).name for p in ("live.png", "fake.png")]
+    ...     _ = gallery.add("R1", "live.png", person="anna", skip_liveness=True)
+    ...     [Detector(1, "my-models").identify(gallery, p).person for p in ("live.png", "fake.png")]
     ['anna', None]
     """
 
-    name: str | None  # only for a live print of an enrolled finger
+    outcome: Outcome
     liveness: Result
+    person: str | None = None  # only for a live print of one person's enrolled finger
+    name: str | None = None  # that finger's
     score: float | None = None  # the match score of that finger, or else of the nearest
     cause: Cause | None = None  # why the probe could not be judged
-    reason: str = ""  # why no finger is named
+    reason: str = ""  # why nobody is named
 
     @property
     def accepted(self) -> bool:
@@ -51,14 +54,26 @@ def identify(model: Model, gallery: Gallery, stranger_rate: float, probe: Source
         reading = read(model, require_image(probe), {None: None})
         liveness, template = reading.liveness[None], reading.template
         if not liveness:  # no search, so that a fake learns nothing of who is enrolled
-            return Identification(None, liveness, None, liveness.cause, liveness.objection)
+            return Identification(
+                liveness.outcome, liveness, cause=liveness.cause, reason=liveness.objection
+            )
         if not template:
-            return Identification(None, liveness, None, template.cause, template.reason)
-        candidates, reasons = gallery.search(template, stranger_rate), []
-        for each in filter(None, candidates):
-            [best] = best_fingers([(each.template, template)])
-            if verification := reading.verified(best, None, model):
-                return Identification(each.name, liveness, each.score)
-            reasons.append(verification.reason)
-    score = candidates[0].score if candidates else None
-    return Identification(None, liveness, score, None, next(iter(reasons), "no match"))
+            return Identification(
+                Outcome.UNUSABLE, liveness, cause=template.cause, reason=template.reason
+            )
+        candidates = gallery.search(template, stranger_rate)
+        nobody = partial(
+            Identification, liveness=liveness, score=candidates[0].score if candidates else None
+        )
+        matched = list(filter(None, candidates))
+        if not matched:
+            return nobody(Outcome.UNMATCHED, reason="no match")
+        if other := next((each for each in matched if each.person != matched[0].person), None):
+            why = f"it matches two people, {matched[0].person!r} and {other.person!r}"
+            return nobody(Outcome.AMBIGUOUS, reason=why)
+        for each in matched:
+            if verification := reading.verified(each.best, None, model):
+                return Identification(
+                    Outcome.ACCEPTED, liveness, each.person, each.name, each.score
+                )
+        return nobody(verification.outcome, reason=verification.reason)

@@ -1,16 +1,18 @@
 """What a gallery keeps of an image, and whether the image is fit for that."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import combinations
 
-from fplive.detector.bundle import load_bundle
+from fplive.detector.bundle import Card, load_bundle
 from fplive.detector.model import Model
 from fplive.detector.store import BundleName, Store, open_bundle
 from fplive.errors import CannotJudgeError, RefusedPrintError, SetupError
 from fplive.io.images import Source, load_grey
-from fplive.matching.results import Template, make_template
+from fplive.matching.results import Template, make_template, match
 from fplive.ridges.quality import MIN_ENROLMENT_QUALITY
 from fplive.ridges.region import Region
 from fplive.ridges.segmentation import segment
@@ -18,29 +20,49 @@ from fplive.runtime.blas import one_blas_thread
 from fplive.verification.enrolment import recipe_key, stored_row
 from fplive.verification.reading import require_image
 
+MOST_VOTERS = 5
+
 
 @dataclass(frozen=True)
 class NewPrint:
     template: Template
     rows: dict[str, bytes]  # its liveness features, by recipe, for a user-specific bundle
+    sensor: str | None = None  # of the bundle that found it live
 
 
-def models_for(dataset: BundleName | None, folder: str | os.PathLike[str] | None) -> list[Model]:
-    """The plain model, which judges a new print, and the dataset's user-specific one if any."""
-    if dataset is None:
-        if folder is not None:
-            raise SetupError("the models serve only to refuse fakes; name a dataset number too")
-        return []
+@dataclass(frozen=True)
+class Voucher:
+    """The bundle that vouches for new prints as live."""
+
+    card: Card
+    model: Model
+    user_specific: Model | None  # of the same dataset; it needs each print's features
+
+
+def voucher_for(
+    dataset: BundleName | None,
+    folder: str | os.PathLike[str] | None,
+    skip_liveness: bool,
+    allow_live_only: bool,
+) -> Voucher | None:
+    if skip_liveness and dataset is None and folder is None:
+        return None
+    if skip_liveness or dataset is None:
+        raise SetupError(
+            "give either --dataset N, to refuse fakes, or else --skip-liveness, for prints that "
+            "someone vouches for (in Python, dataset=N or skip_liveness=True)"
+        )
     bundle, files = open_bundle(dataset, folder, user_specific=False)
-    if not str(dataset).isdecimal():
-        return [bundle.model]
-    specific = Store.open(files[0].parent).holding(bundle.card.dataset, user_specific=True)
-    return [bundle.model, *([load_bundle(specific).model] if specific else [])]
+    bundle.card.require_real_fakes(allow_live_only)
+    specific = None
+    if str(dataset).isdecimal():
+        specific = Store.open(files[0].parent).holding(bundle.card.dataset, user_specific=True)
+    return Voucher(bundle.card, bundle.model, load_bundle(specific).model if specific else None)
 
 
-def new_print(models: Sequence[Model], source: Source | Template) -> NewPrint | RefusedPrintError:
-    if not models:
-        return _if_matchable(make_template(source), {})
+def new_print(voucher: Voucher | None, source: Source | Template) -> NewPrint | RefusedPrintError:
+    if voucher is None:
+        return _if_fit(NewPrint(make_template(source), {}))
     try:
         image = load_grey(require_image(source))
     except CannotJudgeError as error:
@@ -49,22 +71,42 @@ def new_print(models: Sequence[Model], source: Source | Template) -> NewPrint | 
         fingers: list[Region] = []
         with suppress(CannotJudgeError):  # the model then says why
             fingers = segment(image)
-        result, prints = models[0].examine(image, segmented=fingers)
+        result, prints = voucher.model.examine(image, segmented=fingers)
         if not result:
             why = result.reason if result.cause else f"it looks fake (degree {result.degree})"
-            return RefusedPrintError(why, result.advice)
-        rows = {recipe_key(models[0].pipeline): stored_row(models[0].pipeline, prints[0].features)}
-        for pipeline in (model.pipeline for model in models[1:]):
-            if recipe_key(pipeline) not in rows:
-                with suppress(CannotJudgeError):
-                    rows[recipe_key(pipeline)] = stored_row(pipeline, pipeline.features(image))
-        return _if_matchable(Template.of(image, fingers or None), rows)
+            return RefusedPrintError(why, result.advice, result.outcome)
+        pipeline = voucher.model.pipeline
+        rows = {recipe_key(pipeline): stored_row(pipeline, prints[0].features)}
+        if (
+            voucher.user_specific
+            and recipe_key(other := voucher.user_specific.pipeline) not in rows
+        ):
+            with suppress(CannotJudgeError):
+                rows[recipe_key(other)] = stored_row(other, other.features(image))
+        return _if_fit(
+            NewPrint(Template.of(image, fingers or None), rows, voucher.card.sensor_kind)
+        )
 
 
-def _if_matchable(template: Template, rows: dict[str, bytes]) -> NewPrint | RefusedPrintError:
+def _if_fit(new: NewPrint) -> NewPrint | RefusedPrintError:
+    template = new.template
     if not template:
         return RefusedPrintError(template.reason, template.advice)
+    if (fingers := len(list(filter(None, template.patterns)))) > 1:
+        return RefusedPrintError(f"it shows {fingers} fingers; give each its own image")
     if template.quality is not None and template.quality < MIN_ENROLMENT_QUALITY:
         why = f"it is too poor to match (quality {template.quality})"
         return RefusedPrintError(why, template.advice)
-    return NewPrint(template, rows)
+    return new
+
+
+def most_agreed(prints: Sequence[NewPrint | RefusedPrintError]) -> int:
+    """The index of the print that most of the others match, so that a stray one cannot lead."""
+    fit = [(n, each.template) for n, each in enumerate(prints) if isinstance(each, NewPrint)]
+    if len(fit) < 3:
+        return 0
+    votes: Counter[int] = Counter()
+    for (first, ours), (second, theirs) in combinations(fit[:MOST_VOTERS], 2):
+        if match(ours, theirs):
+            votes.update([first, second])
+    return max(sorted(votes), key=votes.__getitem__, default=0)

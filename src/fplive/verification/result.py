@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fplive.detector.result import Result
 from fplive.detector.scorers.base import Verdict
-from fplive.errors import Cause
+from fplive.errors import Cause, Outcome
 from fplive.limits import DECISION_POINT, FAILURE
 from fplive.matching.results import Match, Side
 from fplive.ridges.quality import Advice
@@ -70,6 +70,16 @@ class Verification:
     @property
     def accepted(self) -> bool:
         return self.degree >= DECISION_POINT
+
+    @property
+    def outcome(self) -> Outcome:
+        if not self.liveness:
+            return self.liveness.outcome
+        if self.cause:
+            return Outcome.UNUSABLE
+        if self.fake_part is not None:
+            return Outcome.FAKE
+        return Outcome.ACCEPTED if self.accepted else Outcome.UNMATCHED
 
     def __bool__(self) -> bool:
         return self.accepted

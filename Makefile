@@ -23,7 +23,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest -n auto --dist worksteal
 
 test-oldest: $(OLDEST)/installed
-	$(OLDEST)/bin/pytest tests/detector/test_stored.py
+	$(OLDEST)/bin/pytest tests/liveness/test_stored.py
 
 test-runtimes: .venv/installed-dev
 	rm -rf build/runtimes
@@ -38,7 +38,7 @@ test-exe: .venv/installed-dev
 	$(BIN)/pytest -m exe
 
 fuzz: .venv/installed-dev
-	FUZZ_CASES=500 $(BIN)/pytest -n auto tests/io/test_corruption.py
+	FUZZ_CASES=500 $(BIN)/pytest -n auto tests/images/test_corruption.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

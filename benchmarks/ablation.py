@@ -18,10 +18,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from fplive.arrays import Grey
-from fplive.detector.model import Model
-from fplive.detector.result import Result
-from fplive.io.datasets import Item, labelled_items, read_dataset
-from fplive.io.images import load_grey
+from fplive.datasets.labelled import Item, labelled_items, read_dataset
+from fplive.images.loading import load_grey
+from fplive.liveness.model import Model
+from fplive.liveness.result import Result
 from fplive.ridges.imaging import blurred, to_grey
 from fplive.training.cache import FeatureCache
 from fplive.training.recipe import Recipe

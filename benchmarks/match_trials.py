@@ -12,7 +12,7 @@ from numpy.random import Generator
 
 from fplive.arrays import Grey
 from fplive.errors import CannotJudgeError
-from fplive.io.images import load_grey
+from fplive.images.loading import load_grey
 from fplive.matching.comparison import compare_each
 from fplive.matching.pattern import Pattern, read_pattern
 from fplive.ridges.mask import find_finger

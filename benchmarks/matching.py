@@ -30,7 +30,7 @@ from match_trials import (
 )
 from runs import run
 
-from fplive.io.images import load_grey
+from fplive.images.loading import load_grey
 from fplive.limits import DECISION_POINT
 from fplive.matching.comparison import compare
 from fplive.matching.pattern import read_pattern

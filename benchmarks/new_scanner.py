@@ -16,11 +16,11 @@ import numpy as np
 from ablation import is_wrong
 from stand_ins import UNITS, Sensor
 
-from fplive.detector.model import Model
-from fplive.detector.store import Store
-from fplive.io.datasets import Item, labelled_items, read_dataset
-from fplive.io.images import load_grey
-from fplive.runtime.parallel import ordered_map
+from fplive.datasets.labelled import Item, labelled_items, read_dataset
+from fplive.images.loading import load_grey
+from fplive.liveness.model import Model
+from fplive.liveness.store import Store
+from fplive.parallel import ordered_map
 from fplive.training.adapting import adapt_bundle
 from fplive.training.live_only import LiveOnlyRecipe
 from fplive.training.samples import Sample, Sampler, Samples

@@ -20,7 +20,7 @@ from match_trials import pairs_of
 
 from fplive import Advice, Detector, Result, Template, make_template, match
 from fplive.arrays import Grey
-from fplive.io.images import load_grey
+from fplive.images.loading import load_grey
 from fplive.ridges.quality import assess
 
 FAULTS = {

@@ -11,9 +11,9 @@ from common import prints_in, report, spare
 from PIL import Image
 from runs import call, run
 
-from fplive.io.images import load_grey
+from fplive.images.loading import load_grey
+from fplive.parallel import ordered_map
 from fplive.ridges.imaging import to_grey, warped
-from fplive.runtime.parallel import ordered_map
 
 # The shorter list of each form. It is long enough for worker processes.
 LINES = {"three": 200, "four": 200, "five": 100, "match": 3000}

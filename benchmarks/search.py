@@ -18,7 +18,7 @@ from time import process_time
 
 import numpy as np
 
-from fplive.io.images import load_grey
+from fplive.images.loading import load_grey
 from fplive.matching.false_matches import threshold_for
 from fplive.matching.results import Template, make_template, match, match_many
 from fplive.matching.shortlist import Index, signature

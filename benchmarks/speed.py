@@ -32,11 +32,11 @@ from fplive.arrays import Array, Grey
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.lbp import SCALES
 from fplive.descriptors.registry import parse_descriptor
-from fplive.detector.bundle import save_bundle
-from fplive.detector.pipeline import Pipeline
-from fplive.detector.stages import FindFingers
-from fplive.detector.store import Store
-from fplive.io.files import PACKAGE
+from fplive.files.places import PACKAGE
+from fplive.liveness.bundle import save_bundle
+from fplive.liveness.pipeline import Pipeline
+from fplive.liveness.stages import FindFingers
+from fplive.liveness.store import Store
 from fplive.ridges.imaging import to_grey
 from fplive.ridges.mask import find_finger
 from fplive.ridges.region import Region

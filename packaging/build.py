@@ -15,10 +15,10 @@ import linux
 import plugins
 import wine
 
-from fplive.detector.store import Store
+from fplive.datasets.editions import missing_sensors
 from fplive.errors import SetupError
-from fplive.io.editions import missing_sensors
-from fplive.io.files import shipped
+from fplive.files.places import shipped
+from fplive.liveness.store import Store
 
 ROOT = Path(__file__).resolve().parents[1]
 

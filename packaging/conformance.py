@@ -13,12 +13,12 @@ from PIL import Image
 
 from fplive import Gallery, make_template
 from fplive.arrays import Array
-from fplive.detector.bundle import Bundle, load_bundle
-from fplive.detector.scorers.heads import VotingHead
-from fplive.io.images import load_grey
+from fplive.images.loading import load_grey
+from fplive.liveness.bundle import Bundle, load_bundle
+from fplive.liveness.scorers.heads import VotingHead
+from fplive.recognition.enrolment import recipe_key, stored_row
+from fplive.recognition.new_print import NewPrint
 from fplive.training.synthetic import synthetic_print
-from fplive.verification.enrolment import recipe_key, stored_row
-from fplive.verification.new_print import NewPrint
 
 SOURCE = [sys.executable, str(Path(__file__).resolve().parents[1] / "liveness.py")]
 SUFFIXES = (".png", ".bmp", ".tif", ".pgm", ".jp2")

@@ -10,8 +10,8 @@ from pathlib import Path
 from notices import LICENCE_FILE
 
 from fplive.descriptors.plugins import GROUP, entry_of
-from fplive.detector.bundle import Bundle
 from fplive.errors import SetupError
+from fplive.liveness.bundle import Bundle
 
 
 def gather(bundles: Iterable[Bundle], folder: Path) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fplive
-from fplive.io.images import load_grey
+from fplive.images.loading import load_grey
 
 
 def test_a_result_is_true_only_for_a_live_print(models, live, fake):

@@ -16,7 +16,7 @@ from PIL import Image
 
 from fplive.descriptors.networks.pooling import PooledNetwork
 from fplive.descriptors.registry import DESCRIPTORS
-from fplive.detector.store import Store
+from fplive.liveness.store import Store
 
 pytestmark = pytest.mark.exe
 sys.path.append(str(ROOT / "packaging"))

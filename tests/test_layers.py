@@ -2,12 +2,12 @@ import ast
 import re
 from collections import Counter
 
-from fplive.io.files import PACKAGE
+from fplive.files.places import PACKAGE
 
 LAYERS = [
-    *("arrays", "errors", "limits", "runtime", "io", "metrics", "ridges", "matching"),
-    *("descriptors", "detector", "verification", "training", "analysis", "reports", "cli"),
-    "testing",
+    *("arrays", "errors", "limits", "parallel", "images", "files", "metrics", "ridges"),
+    *("descriptors", "liveness", "matching", "recognition", "datasets", "training", "evaluation"),
+    *("cli", "testing"),
 ]
 SOURCES = {path: path.read_text("utf-8") for path in PACKAGE.rglob("*.py")}
 
@@ -19,8 +19,8 @@ def test_every_module_lies_in_a_layer_and_imports_only_those_before_it():
         for imported in re.findall(r"(?:from|import) fplive\.(\w+)", text)
         if path != PACKAGE / "__init__.py"
     }
-    assert ("detector", "ridges") in imports
-    assert {path.stem for path in PACKAGE.glob("*.py")} == {"__init__", *LAYERS[:3]}
+    assert ("liveness", "ridges") in imports
+    assert {path.stem for path in PACKAGE.glob("*.py")} == {"__init__", *LAYERS[:4]}
     assert {pair for pair in imports if LAYERS.index(pair[1]) > LAYERS.index(pair[0])} == set()
 
 

@@ -6,23 +6,23 @@ from typing import TYPE_CHECKING
 from fplive.errors import CannotJudgeError, Cause, Outcome, RefusedPrintError, SetupError
 
 if TYPE_CHECKING:
-    from fplive.analysis.calls import compare, rank
-    from fplive.analysis.evaluation import evaluate
     from fplive.descriptors.base import Descriptor
-    from fplive.detector.extraction import extract
-    from fplive.detector.result import Result
+    from fplive.evaluation.calls import compare, rank
+    from fplive.evaluation.evaluation import evaluate
+    from fplive.evaluation.picture import explain
+    from fplive.liveness.extraction import extract
+    from fplive.liveness.result import Result
     from fplive.matching.results import Match, Template, make_template, match, match_many
-    from fplive.reports.picture import explain
+    from fplive.recognition.detector import Detector
+    from fplive.recognition.gallery import Gallery
+    from fplive.recognition.gallery_index import Candidate
+    from fplive.recognition.identification import Identification
+    from fplive.recognition.result import Verification
     from fplive.ridges.quality import Advice
     from fplive.ridges.region import Region
     from fplive.training.adapting import adapt
     from fplive.training.estimators import LivenessClassifier, LivenessFeatures
     from fplive.training.pictures import pictures
-    from fplive.verification.detector import Detector
-    from fplive.verification.gallery import Gallery
-    from fplive.verification.gallery_index import Candidate
-    from fplive.verification.identification import Identification
-    from fplive.verification.result import Verification
 
 __version__ = "0.4.0"
 __all__ = [
@@ -60,26 +60,26 @@ __all__ = [
 _HOMES = {
     "Advice": "ridges.quality",
     "Descriptor": "descriptors.base",
-    "Detector": "verification.detector",
-    "Candidate": "verification.gallery_index",
-    "Gallery": "verification.gallery",
-    "Identification": "verification.identification",
+    "Detector": "recognition.detector",
+    "Candidate": "recognition.gallery_index",
+    "Gallery": "recognition.gallery",
+    "Identification": "recognition.identification",
     "LivenessClassifier": "training.estimators",
     "LivenessFeatures": "training.estimators",
     "Match": "matching.results",
     "Region": "ridges.region",
-    "Result": "detector.result",
+    "Result": "liveness.result",
     "Template": "matching.results",
-    "Verification": "verification.result",
+    "Verification": "recognition.result",
     "adapt": "training.adapting",
-    "compare": "analysis.calls",
-    "evaluate": "analysis.evaluation",
-    "explain": "reports.picture",
-    "extract": "detector.extraction",
+    "compare": "evaluation.calls",
+    "evaluate": "evaluation.evaluation",
+    "explain": "evaluation.picture",
+    "extract": "liveness.extraction",
     "make_template": "matching.results",
     "match": "matching.results",
     "match_many": "matching.results",
-    "rank": "analysis.calls",
+    "rank": "evaluation.calls",
     "pictures": "training.pictures",
 }
 

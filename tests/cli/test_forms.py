@@ -15,15 +15,16 @@ from PIL import Image
 
 import fplive
 from fplive.cli import main
-from fplive.detector.store import Store
 from fplive.errors import SetupError
-from fplive.io import lists, sources
-from fplive.io.images import load_grey
-from fplive.io.lists import ImageList
-from fplive.io.paired_lists import PairedLists
-from fplive.reports import embeddings
-from fplive.verification.enrolment import recipe_key, stored_row
-from fplive.verification.new_print import NewPrint
+from fplive.files import lists
+from fplive.files.lists import ImageList
+from fplive.files.paired_lists import PairedLists
+from fplive.images import sources
+from fplive.images.loading import load_grey
+from fplive.liveness import embedding_files as embeddings
+from fplive.liveness.store import Store
+from fplive.recognition.enrolment import recipe_key, stored_row
+from fplive.recognition.new_print import NewPrint
 
 FORMAT_1 = ROOT / "tests" / "stored" / "format-1"
 

@@ -11,8 +11,8 @@ from PIL import Image
 
 import fplive
 from fplive.cli.commands import COMMANDS
-from fplive.detector.result import Result
-from fplive.detector.scorers.thresholds import Calibration
+from fplive.liveness.result import Result
+from fplive.liveness.scorers.thresholds import Calibration
 
 
 def test_each_image_gets_a_graded_degree_in_order(tmp_path, models, test_set):

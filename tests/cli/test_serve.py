@@ -11,7 +11,7 @@ from helpers import COMMAND, ROOT, refusal
 
 from fplive import Detector, make_template
 from fplive.cli import requests as serving
-from fplive.io.images import load_grey
+from fplive.images.loading import load_grey
 from fplive.limits import MAX_REQUEST_BYTES
 
 

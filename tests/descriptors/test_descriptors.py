@@ -5,10 +5,10 @@ import pytest
 from helpers import SMALL
 from random_networks import random_banks
 
+from fplive.datasets.labelled import read_dataset
 from fplive.descriptors.registry import DESCRIPTORS, parse_descriptor
-from fplive.detector.bundle import load_bundle, save_bundle
 from fplive.errors import CannotJudgeError, SetupError
-from fplive.io.datasets import read_dataset
+from fplive.liveness.bundle import load_bundle, save_bundle
 from fplive.ridges.imaging import warped
 from fplive.ridges.mask import find_finger
 from fplive.ridges.region import Region

@@ -26,9 +26,9 @@ from fplive.descriptors.dino.weights import GRAPH, NOTICE, PROJECTION, WEIGHTLES
 from fplive.descriptors.networks.building import filled
 from fplive.descriptors.networks.picture import Picture
 from fplive.descriptors.resnet import Resnet
-from fplive.detector.bundle import BANK, FORMAT, KIND, load_bundle
 from fplive.errors import SetupError
-from fplive.io.archive import read_archive, write_archive
+from fplive.files.archive import read_archive, write_archive
+from fplive.liveness.bundle import BANK, FORMAT, KIND, load_bundle
 from fplive.ridges.mask import find_finger
 from fplive.ridges.region import Region
 from fplive.ridges.scales import found_at_scale

@@ -8,11 +8,11 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from random_networks import own_network
 
 from fplive import CannotJudgeError, SetupError, extract, pictures
+from fplive.datasets.labelled import read_dataset
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.networks.runtime import Graph
 from fplive.descriptors.registry import parse_descriptor
-from fplive.detector.bundle import load_bundle
-from fplive.io.datasets import read_dataset
+from fplive.liveness.bundle import load_bundle
 from fplive.ridges.mask import find_finger
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Sampler

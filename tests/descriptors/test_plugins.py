@@ -16,7 +16,7 @@ from sklearn.base import clone
 import fplive
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.registry import make_descriptor
-from fplive.io.archive import read_archive, write_archive
+from fplive.files.archive import read_archive, write_archive
 from fplive.testing import check_descriptor
 
 SPEC = "gradients:sigma=0.75:operator=scharr+lbp"

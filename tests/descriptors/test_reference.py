@@ -10,7 +10,7 @@ from fplive.descriptors.bsif import bsif_codes
 from fplive.descriptors.lbp import SCALES, lbp_labels
 from fplive.descriptors.lpq import lpq_codes
 from fplive.descriptors.rilpq import rilpq_codes
-from fplive.io.images import load_grey
+from fplive.images.loading import load_grey
 
 GOLDEN = ROOT / "tests" / "golden"
 each_image = pytest.mark.parametrize("name", ["ridge", "ridge_white", "noise", "gradient"])

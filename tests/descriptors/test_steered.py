@@ -10,7 +10,7 @@ import pytest
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.base import Descriptor
 from fplive.descriptors.steered import GAIN, ORDERS, Steered, steered_bank
-from fplive.detector.stages import FindFingers, Print
+from fplive.liveness.stages import FindFingers, Print
 from fplive.ridges.imaging import toned
 from fplive.ridges.mask import find_finger
 from fplive.ridges.orientation import ridge_field

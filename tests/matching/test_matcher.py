@@ -15,13 +15,13 @@ from helpers import BIOMETRIKA, SHARED, needs_shared
 from PIL import Image
 
 from fplive.errors import CannotJudgeError, Cause
-from fplive.io.images import load_grey
+from fplive.evaluation.pair_picture import pair_picture
+from fplive.images.loading import load_grey
 from fplive.matching import minutiae, normalised, pairing
 from fplive.matching.comparison import AT_ONCE, compare, compare_each
 from fplive.matching.local_descriptors import describe
 from fplive.matching.pattern import read_pattern
 from fplive.matching.results import Template, match, match_many
-from fplive.reports.pair_picture import pair_picture
 from fplive.ridges.mask import find_finger
 from fplive.training.synthetic import synthetic_print
 

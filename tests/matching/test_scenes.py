@@ -8,7 +8,7 @@ import pytest
 from helpers import SHARED, needs_shared
 
 from fplive.errors import Cause
-from fplive.io.images import load_grey
+from fplive.images.loading import load_grey
 from fplive.matching.results import Template, match
 from fplive.ridges.segmentation import segment
 from fplive.training.synthetic import GLASS, synthetic_print

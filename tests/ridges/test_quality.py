@@ -5,8 +5,8 @@ from helpers import liveness, rows_of, score, write_list
 from PIL import Image
 
 from fplive import Advice, Detector, make_template, match
-from fplive.io import output_types
-from fplive.io.images import load_grey
+from fplive.files import output_types
+from fplive.images.loading import load_grey
 from fplive.ridges.quality import MIN_ENROLMENT_QUALITY
 
 

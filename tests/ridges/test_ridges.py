@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from helpers import SHARED, needs_shared
 
-from fplive.io.images import load_grey
+from fplive.images.loading import load_grey
 from fplive.ridges.mask import find_finger, finger_mask
 from fplive.ridges.minutiae import find_minutiae
 from fplive.ridges.orientation import ridge_directions

@@ -4,7 +4,7 @@ import pytest
 from helpers import SHARED, needs_shared
 
 from fplive.errors import CannotJudgeError
-from fplive.io.images import load_grey
+from fplive.images.loading import load_grey
 from fplive.ridges.mask import find_finger
 from fplive.ridges.segmentation import ridge_period, segment
 from fplive.training.synthetic import GLASS, synthetic_print

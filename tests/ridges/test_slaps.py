@@ -6,7 +6,7 @@ import pytest
 from helpers import BIOMETRIKA, SHARED, needs_shared
 
 from fplive import Detector
-from fplive.io.images import load_grey
+from fplive.images.loading import load_grey
 from fplive.ridges.fingers import find_fingers
 from fplive.ridges.mask import finger_mask
 from fplive.training.synthetic import GLASS, synthetic_print

@@ -5,8 +5,8 @@ import shutil
 import pytest
 from helpers import SMALL, liveness, refusal
 
-from fplive.detector.store import Store
-from fplive.io.editions import missing_sensors
+from fplive.datasets.editions import missing_sensors
+from fplive.liveness.store import Store
 from fplive.training.synthetic import write_dataset
 
 

@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
 from fplive import Detector, SetupError, evaluate, extract
-from fplive.io.images import load_grey
+from fplive.images.loading import load_grey
 from fplive.training.estimators import LivenessClassifier, LivenessFeatures
 from fplive.training.synthetic import synthetic_print
 

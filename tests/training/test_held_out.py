@@ -9,10 +9,10 @@ from helpers import DRAWN, SMALL, liveness, refusal, write_list
 from random_networks import own_network
 
 from fplive import LivenessClassifier, SetupError
-from fplive.detector.bundle import load_bundle
-from fplive.detector.parameters import CLASSIFIER_POINT
-from fplive.io.datasets import read_dataset
-from fplive.io.images import load_grey, pixel_digest
+from fplive.datasets.labelled import read_dataset
+from fplive.images.loading import load_grey, pixel_digest
+from fplive.liveness.bundle import load_bundle
+from fplive.liveness.parameters import CLASSIFIER_POINT
 from fplive.training.synthetic import write_dataset
 
 

@@ -10,11 +10,11 @@ from helpers import BIOMETRIKA, SHARED, SMALL, liveness, needs_shared, refusal
 from PIL import Image
 
 from fplive import Detector, SetupError
-from fplive.detector.scorers.examples import Examples, HeldOut
-from fplive.detector.scorers.thresholds import LiveShare
-from fplive.detector.store import Store
-from fplive.io.datasets import labelled_items, read_dataset
-from fplive.io.images import load_grey
+from fplive.datasets.labelled import labelled_items, read_dataset
+from fplive.images.loading import load_grey
+from fplive.liveness.scorers.examples import Examples, HeldOut
+from fplive.liveness.scorers.thresholds import LiveShare
+from fplive.liveness.store import Store
 from fplive.ridges.imaging import blurred, to_grey
 from fplive.training.adapting import adapt
 from fplive.training.job import Job

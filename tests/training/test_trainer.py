@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from fplive import Cause, SetupError
-from fplive.detector.features import rows_name
-from fplive.detector.scorers.examples import MATERIALS, UNSEEN_MATERIALS
-from fplive.detector.scorers.traits import Area
-from fplive.io.datasets import labelled_items, read_dataset
-from fplive.io.images import load_grey
+from fplive.datasets.labelled import labelled_items, read_dataset
+from fplive.images.loading import load_grey
+from fplive.liveness.features import rows_name
+from fplive.liveness.scorers.examples import MATERIALS, UNSEEN_MATERIALS
+from fplive.liveness.scorers.traits import Area
 from fplive.training.building import build_bundle
 from fplive.training.cache import FeatureCache
 from fplive.training.job import Job

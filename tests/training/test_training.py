@@ -6,10 +6,10 @@ import pytest
 from helpers import DRAWN, liveness, refusal, score
 from PIL import Image
 
-from fplive.detector.scorers import svm
-from fplive.detector.scorers.scaling import Scaling, principal_axes
-from fplive.detector.store import Store
-from fplive.io.files import PACKAGE
+from fplive.files.places import PACKAGE
+from fplive.liveness.scorers import svm
+from fplive.liveness.scorers.scaling import Scaling, principal_axes
+from fplive.liveness.store import Store
 from fplive.training.folds import make_folds
 from fplive.training.recipe import Recipe
 

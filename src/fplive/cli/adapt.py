@@ -6,10 +6,10 @@ from pathlib import Path
 
 from fplive.cli.datasets import open_dataset
 from fplive.cli.options import DATA_HELP, OWN_MODELS, Parser, command_line, say, show, whole_number
-from fplive.detector.store import Store, save_into
+from fplive.cli.training_summary import adaptation_lines
 from fplive.errors import SetupError
-from fplive.io.files import name_of, same_file
-from fplive.reports.training import adaptation_lines
+from fplive.files.places import name_of, same_file
+from fplive.liveness.store import Store, save_into
 from fplive.training.adapting import adapt_bundle
 
 

@@ -4,7 +4,15 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from fplive.analysis.comparison import (
+from fplive.cli.datasets import open_dataset
+from fplive.cli.exports import EXPORT_OPTIONS, Exports, data_title
+from fplive.cli.options import Parser, command_line, say, show, whole_number
+from fplive.cli.roots import DATA_OR_ROOT_HELP, add_root_options, names_root, open_root, root_words
+from fplive.datasets.editions import Sensor
+from fplive.datasets.labelled import Item
+from fplive.descriptors.banks import Banks
+from fplive.errors import SetupError
+from fplive.evaluation.comparison import (
     SWEEP_SPECS,
     USUAL_SPECS,
     Trial,
@@ -12,26 +20,17 @@ from fplive.analysis.comparison import (
     rank_methods,
     run_trials,
 )
-from fplive.analysis.splits import MIN_SPLITS, MOST_SPLITS, Splits
-from fplive.cli.datasets import open_dataset
-from fplive.cli.exports import EXPORT_OPTIONS, Exports, data_title
-from fplive.cli.options import Parser, command_line, say, show, whole_number
-from fplive.cli.roots import DATA_OR_ROOT_HELP, add_root_options, names_root, open_root, root_words
-from fplive.descriptors.banks import Banks
-from fplive.errors import SetupError
-from fplive.io.datasets import Item
-from fplive.io.editions import Sensor
-from fplive.io.output_types import COMPARISON
-from fplive.reports.comparison_tables import (
+from fplive.evaluation.comparison_tables import (
     COMPARISON_TABLES,
     METHOD_TABLES,
     comparison_tables,
     method_tables,
 )
-from fplive.reports.records import comparison_record, methods_record
-from fplive.reports.text import comparison_lines, method_lines
-from fplive.runtime.parallel import Map
-from fplive.runtime.processes import workers_for
+from fplive.evaluation.records import comparison_record, methods_record
+from fplive.evaluation.splits import MIN_SPLITS, MOST_SPLITS, Splits
+from fplive.evaluation.text import comparison_lines, method_lines
+from fplive.files.output_types import COMPARISON
+from fplive.parallel import Map, workers_for
 from fplive.training.cache import FeatureCache
 from fplive.training.recipe import Recipe, require_both_classes
 from fplive.training.samples import Sampler
@@ -139,7 +138,7 @@ def _of_dataset(options: Namespace, recipes: Sequence[Recipe], sweeps: dict[bool
         exports.add(options.json, comparison_record(trials))
     exports.add_tables(comparison_tables(trials, title))
     if options.plots:
-        from fplive.reports.comparison_plots import comparison_plot, sweep_plot
+        from fplive.evaluation.comparison_plots import comparison_plot, sweep_plot
 
         exports.add_plot("comparison", comparison_plot(trials, title, exports.format))
         for whole, name in sweeps.items():
@@ -197,7 +196,7 @@ def _of_root(options: Namespace, recipes: Sequence[Recipe], sweeps: dict[bool, s
         exports.add(options.json, methods_record(methods))
     exports.add_tables(method_tables(methods, title))
     if options.plots:
-        from fplive.reports.comparison_plots import methods_plot, sweep_plot
+        from fplive.evaluation.comparison_plots import methods_plot, sweep_plot
 
         exports.add_plot("comparison", methods_plot(methods, title, exports.format))
         for name, (sensor, whole) in swept.items():

@@ -4,10 +4,10 @@ from argparse import Namespace
 from pathlib import Path
 
 from fplive.cli.options import say
-from fplive.io.datasets import Dataset, read_dataset
-from fplive.io.lists import ImageList, scored_list
-from fplive.io.outputs import Output, check_apart
-from fplive.io.paths import PathsFrom
+from fplive.datasets.labelled import Dataset, read_dataset
+from fplive.files.lists import ImageList, scored_list
+from fplive.files.outputs import Output, check_apart
+from fplive.files.paths import PathsFrom
 
 DATA_ARGUMENTS = ("data", "test", "foreign", "fit_on", "calibrate_on")
 

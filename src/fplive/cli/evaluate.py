@@ -9,34 +9,34 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from fplive.analysis.entries import Exam, evaluate_entry
-from fplive.analysis.evaluation import Evaluation, evaluate
-from fplive.analysis.pairs import build_pairs
-from fplive.analysis.programs import ProgramJudge
-from fplive.analysis.sensors import SensorResult, detectors_for, overview
 from fplive.cli.datasets import open_dataset, open_scored_list
 from fplive.cli.exports import EXPORT_OPTIONS, Exports
 from fplive.cli.options import Parser, output_of, say, show, whole_number
 from fplive.cli.roots import DATA_OR_ROOT_HELP, add_root_options, names_root, open_root
+from fplive.datasets.labelled import Dataset
 from fplive.errors import SetupError
-from fplive.io.datasets import Dataset
-from fplive.io.files import name_of
-from fplive.io.output_types import EVALUATION, LABELLED_DETAILS, PAGE, PAGE_WITH_PRINTS
-from fplive.io.outputs import Output, check_apart, check_outputs
-from fplive.limits import ENTRY_LINE_SECONDS, ENTRY_START_SECONDS
-from fplive.reports.evaluation_tables import (
+from fplive.evaluation.entries import Exam, evaluate_entry
+from fplive.evaluation.evaluation import Evaluation, evaluate
+from fplive.evaluation.evaluation_tables import (
     EVALUATION_TABLES,
     OVERVIEW_TABLES,
     evaluation_tables,
     overview_tables,
 )
-from fplive.reports.findings import overview_cautions, overview_verdict
-from fplive.reports.pair_lists import pair_lists
-from fplive.reports.records import evaluation_record, overview_record
-from fplive.reports.sheet import Sheet
-from fplive.reports.text import evaluation_lines, summary_lines
-from fplive.runtime.supervision import command_words
-from fplive.verification.detector import Detector
+from fplive.evaluation.findings import overview_cautions, overview_verdict
+from fplive.evaluation.pair_lists import pair_lists
+from fplive.evaluation.pairs import build_pairs
+from fplive.evaluation.programs import ProgramJudge
+from fplive.evaluation.records import evaluation_record, overview_record
+from fplive.evaluation.sensors import SensorResult, detectors_for, overview
+from fplive.evaluation.supervision import command_words
+from fplive.evaluation.text import evaluation_lines, summary_lines
+from fplive.files.output_types import EVALUATION, LABELLED_DETAILS, PAGE, PAGE_WITH_PRINTS
+from fplive.files.outputs import Output, check_apart, check_outputs
+from fplive.files.places import name_of
+from fplive.limits import ENTRY_LINE_SECONDS, ENTRY_START_SECONDS
+from fplive.liveness.result import Sheet
+from fplive.recognition.detector import Detector
 
 PLOTS = ("scores", "curves", "integrated")
 FORMS = """\
@@ -186,11 +186,11 @@ def _of_dataset(options: Namespace) -> None:
     if options.details:
         exports.add(options.details, _details({"": evaluation}))
     if page:
-        from fplive.reports.page import evaluation_page
+        from fplive.evaluation.page import evaluation_page
 
         exports.add(page, evaluation_page(evaluation, thumbnails=options.thumbnails))
     if options.plots:
-        from fplive.reports.evaluation_plots import evaluation_plots
+        from fplive.evaluation.evaluation_plots import evaluation_plots
 
         for name, picture in evaluation_plots(evaluation, exports.format).items():
             exports.add_plot(name, picture)
@@ -285,11 +285,11 @@ def _of_root(options: Namespace) -> None:
             options.details, _details({f"{name}/": r.evaluation for name, r in below.items()})
         )
     if options.report:
-        from fplive.reports.page import overview_page
+        from fplive.evaluation.page import overview_page
 
         exports.add(options.report, overview_page(found))
     if options.plots:
-        from fplive.reports.det_plots import overview_plot
+        from fplive.evaluation.det_plots import overview_plot
 
         exports.add_plot("det", overview_plot(found, exports.format))
     exports.save()

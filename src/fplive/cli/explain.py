@@ -3,18 +3,18 @@
 from argparse import SUPPRESS, Namespace
 from pathlib import Path
 
-from fplive.analysis.explanation import explain_print
 from fplive.arrays import Grey
 from fplive.cli.options import Parser, checked_path, claimed, show
-from fplive.detector.features import Features
 from fplive.errors import CannotJudgeError, SetupError
-from fplive.io.images import load_grey
-from fplive.io.output_types import EXPLANATION, PAIR_PICTURE, OutputType
-from fplive.io.outputs import Output, check_apart, check_outputs, write_together
+from fplive.evaluation.explanation import explain_print
+from fplive.evaluation.pair_picture import pair_picture
+from fplive.evaluation.picture import explanation_picture, headline
+from fplive.files.output_types import EXPLANATION, PAIR_PICTURE, OutputType
+from fplive.files.outputs import Output, check_apart, check_outputs, write_together
+from fplive.images.loading import load_grey
+from fplive.liveness.features import Features
 from fplive.matching.results import Template, match
-from fplive.reports.pair_picture import pair_picture
-from fplive.reports.picture import explanation_picture, headline
-from fplive.verification.detector import Detector
+from fplive.recognition.detector import Detector
 
 FORMS = ("liveness explain N IMAGE OUTPUT.png", "liveness explain [N] TEMPLATE PROBE OUTPUT.png")
 

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fplive.errors import SetupError
-from fplive.io.files import name_of, same_file
-from fplive.io.output_types import CSV_TABLE, LATEX_TABLE, PLOT
-from fplive.io.outputs import Output, check_distinct, check_outputs, write_together
-from fplive.reports.tables import Table
+from fplive.evaluation.tables import Table
+from fplive.files.output_types import CSV_TABLE, LATEX_TABLE, PLOT
+from fplive.files.outputs import Output, check_distinct, check_outputs, write_together
+from fplive.files.places import name_of, same_file
 
 if TYPE_CHECKING:  # Matplotlib loads only for a plot
-    from fplive.reports.figure import Plot
+    from fplive.evaluation.figure import Plot
 
 EXPORT_OPTIONS = ("--tables", "--plots", "--plot-format", "--single-plots")
 

@@ -11,13 +11,12 @@ from fplive.cli.options import Parser, output_of, say
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.channel import Channel
 from fplive.descriptors.registry import DEFAULT_SPEC
-from fplive.detector.extraction import describer
 from fplive.errors import CannotJudgeError
-from fplive.io.output_types import FEATURES
-from fplive.io.outputs import check_outputs
-from fplive.reports.features import write_features
-from fplive.runtime.parallel import Map, progress
-from fplive.runtime.processes import workers_for
+from fplive.files.features import write_features
+from fplive.files.output_types import FEATURES
+from fplive.files.outputs import check_outputs
+from fplive.liveness.extraction import describer
+from fplive.parallel import Map, progress, workers_for
 
 
 def configure(parser: Parser) -> None:

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 from fplive.cli.options import say
 from fplive.errors import Cause
-from fplive.io.lists import REMEMBERED, Entry, FolderText, ImageList
+from fplive.files.lists import REMEMBERED, Entry, FolderText, ImageList
 
 if TYPE_CHECKING:
-    from fplive.detector.bundle import Card
+    from fplive.liveness.bundle import Card
     from fplive.matching.results import Match
-    from fplive.verification.result import Verification
+    from fplive.recognition.result import Verification
 
 MIN_FOREIGN = 3
 FOREIGN_SHARE = 0.1

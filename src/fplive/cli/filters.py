@@ -6,18 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
+from fplive.arrays import evenly_spaced
 from fplive.cli.options import Parser, command_line, say, show
 from fplive.descriptors.banks import SHAPE_RULE, SHAPES, bank_name
 from fplive.errors import CannotJudgeError, SetupError
-from fplive.io.folders import contents
-from fplive.io.images import load_grey
-from fplive.io.locks import locked
-from fplive.io.output_types import BANK
-from fplive.io.outputs import Output, check_outputs, replacing
+from fplive.files.folders import contents
+from fplive.files.locks import locked
+from fplive.files.output_types import BANK
+from fplive.files.outputs import Output, check_outputs, replacing
+from fplive.images.loading import load_grey
+from fplive.parallel import ordered_map, progress
 from fplive.ridges.mask import find_finger
 from fplive.ridges.region import Region
-from fplive.runtime.parallel import ordered_map, progress
-from fplive.runtime.sampling import evenly_spaced
 from fplive.training.ica import learn_bank
 
 MOST_IMAGES = 250

@@ -10,17 +10,16 @@ from pathlib import Path
 from fplive.cli.datasets import open_list
 from fplive.cli.options import Parser, checked_path, output_of, say, whole_number
 from fplive.errors import Outcome, RefusedPrintError, SetupError
-from fplive.io.gallery_file import key_of
-from fplive.io.lists import Entry
-from fplive.io.output_types import DUPLICATE_COLUMNS, DUPLICATES
-from fplive.io.outputs import check_apart, check_outputs, replacing
-from fplive.reports.names import printable
-from fplive.reports.sheet import CsvWriter
-from fplive.runtime.parallel import progress
-from fplive.runtime.processes import workers_for
-from fplive.verification.gallery import Gallery
-from fplive.verification.gallery_index import require_stranger_rate
-from fplive.verification.new_print import NewPrint, most_agreed, new_print, voucher_for
+from fplive.files.lists import Entry
+from fplive.files.output_types import DUPLICATE_COLUMNS, DUPLICATES
+from fplive.files.outputs import check_apart, check_outputs, replacing
+from fplive.files.printable import printable
+from fplive.files.sheet import CsvWriter
+from fplive.parallel import progress, workers_for
+from fplive.recognition.gallery import Gallery
+from fplive.recognition.gallery_file import key_of
+from fplive.recognition.gallery_index import require_stranger_rate
+from fplive.recognition.new_print import NewPrint, most_agreed, new_print, voucher_for
 
 FORMS = {
     "add": "GALLERY PRINTS.csv",

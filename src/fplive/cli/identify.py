@@ -7,13 +7,12 @@ from pathlib import Path
 from fplive.cli.datasets import open_list
 from fplive.cli.failures import Failures
 from fplive.cli.options import Parser, output_of, say, whole_number
-from fplive.io.output_types import IDENTITIES, IDENTITY_COLUMNS
-from fplive.io.outputs import check_outputs, replacing
-from fplive.reports.sheet import CsvWriter
-from fplive.runtime.parallel import progress
-from fplive.runtime.processes import workers_for
-from fplive.verification.detector import Detector
-from fplive.verification.gallery import Gallery
+from fplive.files.output_types import IDENTITIES, IDENTITY_COLUMNS
+from fplive.files.outputs import check_outputs, replacing
+from fplive.files.sheet import CsvWriter
+from fplive.parallel import progress, workers_for
+from fplive.recognition.detector import Detector
+from fplive.recognition.gallery import Gallery
 
 # Each process has its own index of the gallery, 2 kB a print, while threads share one.
 MOST_PRINTS_FOR_PROCESSES = 20_000

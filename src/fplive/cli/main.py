@@ -12,9 +12,9 @@ from fplive import __version__
 from fplive.cli.commands import COMMANDS, FROZEN, FROZEN_COMMANDS, split_command
 from fplive.cli.options import Parser, say
 from fplive.errors import SetupError
-from fplive.io.files import PACKAGE
-from fplive.io.outputs import replaced
-from fplive.runtime.heartbeat import heartbeat
+from fplive.files.outputs import replaced
+from fplive.files.places import PACKAGE
+from fplive.parallel import heartbeat
 
 WRONG_CALL = 2
 INTERRUPTED = 130

@@ -7,10 +7,10 @@ from pathlib import Path
 from fplive.cli.failures import PairFailures
 from fplive.cli.options import Parser, output_of, say
 from fplive.cli.pairs import Lines, compare_lines, open_pairs
-from fplive.io.output_types import MATCH_COLUMNS, MATCH_DETAILS, MATCH_SCORES
-from fplive.io.outputs import replacing
+from fplive.files.output_types import MATCH_COLUMNS, MATCH_DETAILS, MATCH_SCORES
+from fplive.files.outputs import replacing
+from fplive.files.sheet import CsvWriter
 from fplive.limits import FAILURE
-from fplive.reports.sheet import CsvWriter
 
 
 def configure(parser: Parser) -> None:

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from fplive.cli.options import Parser, show
-from fplive.detector.store import Store
+from fplive.liveness.store import Store
 
 
 def configure(parser: Parser) -> None:

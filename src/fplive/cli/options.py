@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from fplive.errors import SetupError
-from fplive.io.files import is_link_loop
-from fplive.io.output_types import OutputType
-from fplive.io.outputs import STANDARD_STREAM, Output
+from fplive.files.output_types import OutputType
+from fplive.files.outputs import STANDARD_STREAM, Output
+from fplive.files.places import is_link_loop
+from fplive.files.printable import printable
 from fplive.limits import FALSE_MATCH_RATE, MAX_NUMBER, STRANGER_RATE
-from fplive.reports.names import printable
 
 DATA_HELP = "a dataset folder as LivDet ships it, or a CSV of path,label"
 

@@ -7,15 +7,15 @@ from typing import Any
 
 from fplive.cli.datasets import open_list
 from fplive.cli.workers import workers
-from fplive.detector.model import Model
 from fplive.errors import SetupError
-from fplive.io.lists import Entry
-from fplive.io.outputs import Output, check_outputs
-from fplive.io.paired_lists import PairedLists
-from fplive.io.paths import from_anywhere
+from fplive.files.lists import Entry
+from fplive.files.outputs import Output, check_outputs
+from fplive.files.paired_lists import PairedLists
+from fplive.images.sources import from_anywhere
 from fplive.limits import FALSE_MATCH_RATE
-from fplive.runtime.parallel import progress
-from fplive.verification.pairs import ShiftOf, compare_pairs
+from fplive.liveness.model import Model
+from fplive.parallel import progress
+from fplive.recognition.pairs import ShiftOf, compare_pairs
 
 
 def open_pairs(

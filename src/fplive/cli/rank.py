@@ -3,23 +3,23 @@
 from argparse import Namespace
 from pathlib import Path
 
-from fplive.analysis.entries import Exam
-from fplive.analysis.ranking import rank
 from fplive.cli.datasets import open_dataset
 from fplive.cli.exports import EXPORT_OPTIONS, Exports
 from fplive.cli.options import Parser, output_of, show
-from fplive.io.competition import DatasetFiles, find_datasets, find_entries
-from fplive.io.files import name_of
-from fplive.io.output_types import CSV_TABLE, RANKING, RANKING_PAGE
-from fplive.io.outputs import Output, check_apart
-from fplive.reports.leaderboard import (
+from fplive.datasets.competition import DatasetFiles, find_datasets, find_entries
+from fplive.evaluation.entries import Exam
+from fplive.evaluation.leaderboard import (
     RANKING_TABLES,
     ranking_sheet,
     ranking_tables,
     ranking_verdict,
 )
-from fplive.reports.records import ranking_record
-from fplive.reports.text import summary_lines
+from fplive.evaluation.ranking import rank
+from fplive.evaluation.records import ranking_record
+from fplive.evaluation.text import summary_lines
+from fplive.files.output_types import CSV_TABLE, RANKING, RANKING_PAGE
+from fplive.files.outputs import Output, check_apart
+from fplive.files.places import name_of
 
 LAYOUT = """\
 the layout:
@@ -68,11 +68,11 @@ def run(options: Namespace) -> None:
     if options.csv:
         exports.add(options.csv, ranking_sheet(ranking).csv())
     if options.report:
-        from fplive.reports.page import ranking_page
+        from fplive.evaluation.page import ranking_page
 
         exports.add(options.report, ranking_page(ranking))
     if options.plots:
-        from fplive.reports.det_plots import ranking_plot
+        from fplive.evaluation.det_plots import ranking_plot
 
         exports.add_plot("det", ranking_plot(ranking, exports.format))
     exports.save()

@@ -7,13 +7,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fplive.detector.result import Result
 from fplive.errors import Outcome, RefusedPrintError, SetupError
-from fplive.io.images import Source
+from fplive.images.loading import Source
 from fplive.limits import FALSE_MATCH_RATE
-from fplive.verification.detector import Detector
-from fplive.verification.gallery import Gallery
-from fplive.verification.new_print import Voucher, new_print
+from fplive.liveness.result import Result
+from fplive.recognition.detector import Detector
+from fplive.recognition.gallery import Gallery
+from fplive.recognition.new_print import Voucher, new_print
 
 Json: TypeAlias = dict[str, Any]
 

@@ -12,17 +12,15 @@ from fplive.cli.datasets import open_list
 from fplive.cli.failures import Failures
 from fplive.cli.options import Parser, checked_path, say
 from fplive.cli.workers import workers
-from fplive.detector.result import Result
 from fplive.errors import SetupError
-from fplive.io.lists import Entry, ImageList
-from fplive.io.output_types import DETAILS, SCORES
-from fplive.io.outputs import Output, check_outputs, replacing
-from fplive.io.paths import from_anywhere
-from fplive.reports.embeddings import writer_for
-from fplive.reports.sheet import Sheet
-from fplive.runtime.parallel import progress
-from fplive.runtime.processes import LONG_LIST
-from fplive.verification.detector import BATCH, Detector, score_task
+from fplive.files.lists import Entry, ImageList
+from fplive.files.output_types import DETAILS, SCORES
+from fplive.files.outputs import Output, check_outputs, replacing
+from fplive.images.sources import from_anywhere
+from fplive.liveness.embedding_files import writer_for
+from fplive.liveness.result import Result, Sheet
+from fplive.parallel import LONG_LIST, progress
+from fplive.recognition.detector import BATCH, Detector, score_task
 
 FORMS = {
     3: "liveness NDATASET INPUTFILE OUTPUTFILE",

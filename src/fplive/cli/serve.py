@@ -11,10 +11,10 @@ from fplive.cli.options import Parser, say, whole_number
 from fplive.cli.requests import Service
 from fplive.errors import SetupError
 from fplive.limits import MAX_REQUEST_BYTES, MEBIBYTE
-from fplive.verification.detector import Detector
-from fplive.verification.gallery import Gallery
-from fplive.verification.gallery_index import require_stranger_rate
-from fplive.verification.new_print import voucher_for
+from fplive.recognition.detector import Detector
+from fplive.recognition.gallery import Gallery
+from fplive.recognition.gallery_index import require_stranger_rate
+from fplive.recognition.new_print import voucher_for
 
 MOST_COMMAS = 10_000  # parsed, a list takes many times the memory of its text
 

@@ -4,18 +4,18 @@ import re
 from argparse import Namespace
 from pathlib import Path
 
-from fplive.analysis.studies import Population, run_study
 from fplive.cli.datasets import open_dataset
 from fplive.cli.exports import EXPORT_OPTIONS, Exports, data_title
 from fplive.cli.options import DATA_HELP, Parser, say, show
+from fplive.datasets.labelled import Dataset
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.channel import require_one_channel
-from fplive.io.datasets import Dataset
-from fplive.io.output_types import STUDY
-from fplive.reports.comparison_tables import STUDY_TABLES, study_tables
-from fplive.reports.records import study_record
-from fplive.reports.study_plots import study_plot
-from fplive.reports.text import study_lines
+from fplive.evaluation.comparison_tables import STUDY_TABLES, study_tables
+from fplive.evaluation.records import study_record
+from fplive.evaluation.studies import Population, run_study
+from fplive.evaluation.study_plots import study_plot
+from fplive.evaluation.text import study_lines
+from fplive.files.output_types import STUDY
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Sampler
 

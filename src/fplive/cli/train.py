@@ -4,25 +4,25 @@ from argparse import ArgumentTypeError, Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from fplive.analysis.audit import training_audit
-from fplive.analysis.overlap import duplicate_notes
-from fplive.analysis.scored import Scored
 from fplive.cli.datasets import open_dataset
 from fplive.cli.options import DATA_HELP, OWN_MODELS, Parser, command_line, say, show, whole_number
 from fplive.cli.roots import add_root_options, names_root, open_root
+from fplive.cli.training_summary import fake_check_line, training_lines
 from fplive.cli.workers import workers
+from fplive.datasets.labelled import Dataset
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.registry import DEFAULT_SPEC, DESCRIPTORS
-from fplive.detector.bundle import UNNAMED_SENSOR, Bundle
-from fplive.detector.scorers.thresholds import Target
-from fplive.detector.store import Store, save_into
 from fplive.errors import SetupError
-from fplive.io.datasets import Dataset
-from fplive.io.files import name_of
-from fplive.io.paths import from_anywhere
-from fplive.reports.text import audit_lines
-from fplive.reports.training import fake_check_line, training_lines
-from fplive.runtime.parallel import progress, threads
+from fplive.evaluation.audit import training_audit
+from fplive.evaluation.overlap import duplicate_notes
+from fplive.evaluation.scored import Scored
+from fplive.evaluation.text import audit_lines
+from fplive.files.places import name_of
+from fplive.images.sources import from_anywhere
+from fplive.liveness.bundle import UNNAMED_SENSOR, Bundle
+from fplive.liveness.scorers.thresholds import Target
+from fplive.liveness.store import Store, save_into
+from fplive.parallel import progress, threads
 from fplive.training.building import build_bundle
 from fplive.training.job import Job
 from fplive.training.live_only import LiveOnlyRecipe

@@ -7,10 +7,11 @@ from pathlib import Path
 from fplive.cli.failures import PairFailures
 from fplive.cli.options import say
 from fplive.cli.pairs import Lines, compare_lines, open_pairs
-from fplive.io.output_types import PAIR_COLUMNS, PAIR_DETAILS, SCORES
-from fplive.io.outputs import Output, replacing
-from fplive.reports.sheet import CsvWriter, result_cells
-from fplive.verification.detector import Detector
+from fplive.files.output_types import PAIR_COLUMNS, PAIR_DETAILS, SCORES
+from fplive.files.outputs import Output, replacing
+from fplive.files.sheet import CsvWriter
+from fplive.liveness.result import result_cells
+from fplive.recognition.detector import Detector
 
 
 def verify_lists(detector: Detector, paths: list[Path], options: Namespace) -> None:

@@ -4,11 +4,10 @@ from argparse import Namespace
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 
-from fplive.io.datasets import Item
-from fplive.io.lists import Entry
-from fplive.io.paths import from_anywhere
-from fplive.runtime.parallel import Map
-from fplive.runtime.processes import workers_for
+from fplive.datasets.labelled import Item
+from fplive.files.lists import Entry
+from fplive.images.sources import from_anywhere
+from fplive.parallel import Map, workers_for
 
 
 def workers(

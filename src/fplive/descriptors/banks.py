@@ -8,7 +8,7 @@ import numpy as np
 
 from fplive.arrays import Array
 from fplive.errors import SetupError
-from fplive.io.files import shipped
+from fplive.files.places import shipped
 
 WINDOWS = range(3, 18, 2)
 BITS = range(5, 13)

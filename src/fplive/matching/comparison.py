@@ -18,7 +18,7 @@ from fplive.matching.overlay import overlay
 from fplive.matching.pattern import Minutia, Pattern
 from fplive.matching.registration import Registration, register
 from fplive.matching.warp import Similarity
-from fplive.runtime.parallel import batches
+from fplive.parallel import batches
 
 AT_ONCE = 64  # pairs; more gain nothing
 MOST_GIVEN_UP = 0.99  # the score of a pair that only just missed the elastic alignment

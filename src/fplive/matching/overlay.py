@@ -18,7 +18,7 @@ from fplive.matching.minutiae import Minutiae, stacked
 from fplive.matching.pairing import pair_up
 from fplive.matching.pattern import Pattern
 from fplive.matching.warp import Similarity
-from fplive.runtime.heap import keep_working_memory
+from fplive.parallel import keep_working_memory
 
 RIGID_ERROR = 0.09  # of the distance from the middle of the consensus
 # The logarithm of the ratio of two prints' ridge periods:

@@ -8,17 +8,16 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from fplive.arrays import Grey
 from fplive.errors import CannotJudgeError, Cause, SetupError
-from fplive.io.images import Source, load_grey, require_many, taken
+from fplive.images.loading import Source, load_grey, require_many, taken
 from fplive.limits import DECISION_POINT, FALSE_MATCH_RATE
 from fplive.matching.comparison import AT_ONCE, Comparison, compare_each
 from fplive.matching.false_matches import require_rate, rescored
 from fplive.matching.pattern import Minutia, Pattern, read_pattern
 from fplive.matching.storage import MAGIC, Stored, decode, encode
+from fplive.parallel import batches, one_blas_thread
 from fplive.ridges.quality import Advice, assess
 from fplive.ridges.region import Region
 from fplive.ridges.segmentation import segment
-from fplive.runtime.blas import one_blas_thread
-from fplive.runtime.parallel import batches
 
 Side: TypeAlias = Literal["template", "probe"]
 

@@ -17,7 +17,7 @@ from fplive.matching.exact import BYTE, PHASORS, STEPS
 from fplive.matching.local_descriptors import FLOW_RINGS, PHASE_RINGS, ring_points
 from fplive.matching.normalised import PERIOD
 from fplive.matching.pattern import Pattern
-from fplive.runtime.blas import one_blas_thread
+from fplive.parallel import one_blas_thread
 
 SIGNATURE_VERSION = 1  # raise it with any change to what `signature` gives
 MINUTIAE, PROBE_MINUTIAE = 36, 56  # the best ones

@@ -10,8 +10,8 @@ from fplive.arrays import Floats
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.base import SECTORS, Descriptor
 from fplive.descriptors.registry import Spec, make_descriptor, parse_descriptor
-from fplive.detector.parameters import WEDGE
 from fplive.errors import CannotJudgeError
+from fplive.liveness.parameters import WEDGE
 from fplive.ridges.mask import find_finger
 from fplive.ridges.region import Region
 from fplive.training.synthetic import synthetic_print

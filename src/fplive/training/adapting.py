@@ -8,21 +8,20 @@ from pathlib import Path
 
 import numpy as np
 
-from fplive.arrays import Grey, Ints
-from fplive.detector.bundle import Bundle, Card
-from fplive.detector.model import Model
-from fplive.detector.parameters import PRINTS_A_FINGER
-from fplive.detector.pipeline import Pipeline
-from fplive.detector.scorers.examples import UnitPrints
-from fplive.detector.scorers.one_class import OneClassScorer
-from fplive.detector.store import BundleName, open_bundle, save_checked
+from fplive.arrays import Grey, Ints, evenly_spaced
+from fplive.datasets.labelled import Item, labelled_items
 from fplive.errors import CannotJudgeError, SetupError
-from fplive.io.datasets import Item, labelled_items
-from fplive.io.images import Source, load_grey, pixel_digest, require_many
+from fplive.images.loading import Source, load_grey, pixel_digest, require_many
+from fplive.liveness.bundle import Bundle, Card
+from fplive.liveness.model import Model
+from fplive.liveness.parameters import PRINTS_A_FINGER
+from fplive.liveness.pipeline import Pipeline
+from fplive.liveness.scorers.examples import UnitPrints
+from fplive.liveness.scorers.one_class import OneClassScorer
+from fplive.liveness.store import BundleName, open_bundle, save_checked
 from fplive.metrics.counts import Rate
+from fplive.parallel import ordered_map, progress
 from fplive.ridges.scales import sensor_period
-from fplive.runtime.parallel import ordered_map, progress
-from fplive.runtime.sampling import evenly_spaced
 from fplive.training.building import glass_level, seen_in
 from fplive.training.correcting import fit_correction
 from fplive.training.folds import make_folds

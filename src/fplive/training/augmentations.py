@@ -10,10 +10,10 @@ import numpy as np
 from numpy.random import Generator
 
 from fplive.arrays import Grey
-from fplive.detector.scorers import examples
-from fplive.detector.scorers.alterations import Alteration
-from fplive.detector.scorers.base import Scorer
-from fplive.detector.stages import CorrectUnit, Print
+from fplive.liveness.scorers import examples
+from fplive.liveness.scorers.alterations import Alteration
+from fplive.liveness.scorers.base import Scorer
+from fplive.liveness.stages import CorrectUnit, Print
 from fplive.ridges.imaging import compressed, to_grey, warped
 from fplive.training.materials import SIMULATIONS, Original
 

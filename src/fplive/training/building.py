@@ -5,8 +5,8 @@ from math import isnan
 
 import numpy as np
 
-from fplive.detector.bundle import Bundle, Card, subject_digest
-from fplive.io.datasets import Item, readable
+from fplive.datasets.labelled import Item, readable
+from fplive.liveness.bundle import Bundle, Card, subject_digest
 from fplive.metrics.rates import figures
 from fplive.training.samples import labels
 from fplive.training.trainer import Trained

@@ -13,9 +13,9 @@ import numpy as np
 
 from fplive import __version__
 from fplive.arrays import Array, Grey
-from fplive.detector.features import Features
-from fplive.detector.pipeline import Pipeline
-from fplive.detector.stages import Measurement
+from fplive.liveness.features import Features
+from fplive.liveness.pipeline import Pipeline
+from fplive.liveness.stages import Measurement
 
 OWNER_ONLY = 0o700
 

@@ -6,15 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fplive.arrays import Floats, Grey
-from fplive.detector.features import AREA, TEXTURE
-from fplive.detector.pipeline import Pipeline
-from fplive.detector.scorers.one_class import OneClassScorer
-from fplive.detector.stages import MOST_ZOOM, CorrectUnit
+from fplive.arrays import Floats, Grey, evenly_spaced
 from fplive.errors import CannotJudgeError
+from fplive.liveness.features import AREA, TEXTURE
+from fplive.liveness.pipeline import Pipeline
+from fplive.liveness.scorers.one_class import OneClassScorer
+from fplive.liveness.stages import MOST_ZOOM, CorrectUnit
+from fplive.parallel import ordered_map
 from fplive.ridges.scales import sensor_period
-from fplive.runtime.parallel import ordered_map
-from fplive.runtime.sampling import evenly_spaced
 
 MOST_IMAGES = 16
 FINGER_PERIODS = 0.09  # how fingers differ: the deviation of the logarithm of their ridge period

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from fplive.arrays import Floats, Ints, Mask
-from fplive.detector.features import TEXTURE
-from fplive.detector.scorers.base import AttackScorer, Scorer
-from fplive.detector.scorers.examples import Examples, HeldOut
-from fplive.runtime.parallel import ordered_map, progress
+from fplive.liveness.features import TEXTURE
+from fplive.liveness.scorers.base import AttackScorer, Scorer
+from fplive.liveness.scorers.examples import Examples, HeldOut
+from fplive.parallel import ordered_map, progress
 
 
 @dataclass(frozen=True)

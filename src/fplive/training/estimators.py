@@ -13,19 +13,19 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, column_or_1d
 
 from fplive.arrays import Array, Floats
+from fplive.datasets.labelled import Item, labelled_items
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.channel import Channel
 from fplive.descriptors.plugins import how_to_offer, package_of
 from fplive.descriptors.registry import DEFAULT_SPEC, Spec
-from fplive.detector.bundle import UNNAMED_SENSOR
-from fplive.detector.extraction import describer
-from fplive.detector.scorers.thresholds import Target
-from fplive.detector.store import number_in_name, save_checked
 from fplive.errors import CannotJudgeError
-from fplive.io.datasets import Item, labelled_items
-from fplive.io.images import Source, count_of, queued_each, require_many, snapshot
+from fplive.images.loading import Source, count_of, queued_each, require_many, snapshot
 from fplive.limits import DECISION_POINT, MAX_NUMBER
-from fplive.runtime.interpreters import map_over
+from fplive.liveness.bundle import UNNAMED_SENSOR
+from fplive.liveness.extraction import describer
+from fplive.liveness.scorers.thresholds import Target
+from fplive.liveness.store import number_in_name, save_checked
+from fplive.parallel import map_over
 from fplive.training.building import build_bundle
 from fplive.training.job import Job
 from fplive.training.live_only import LiveOnlyRecipe

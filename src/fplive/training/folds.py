@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fplive.arrays import Ints, Mask
-from fplive.io.datasets import Item
+from fplive.datasets.labelled import Item
 
 MOST_FOLDS = 5
 MIN_NAMED_SHARE = 0.9

@@ -6,11 +6,11 @@ No fold is new to such a network, so its cross-validated margins are too wide.
 from collections.abc import Sequence
 from contextlib import suppress
 
+from fplive.datasets.labelled import Item
 from fplive.descriptors.own import OwnNetwork
 from fplive.errors import CannotJudgeError, SetupError
-from fplive.io.datasets import Item
-from fplive.io.images import load_grey, pixel_digest
-from fplive.runtime.parallel import ordered_map
+from fplive.images.loading import load_grey, pixel_digest
+from fplive.parallel import ordered_map
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Samples, labels
 

@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fplive import __version__
+from fplive.datasets.labelled import Item
 from fplive.descriptors.banks import digest_of
 from fplive.descriptors.plugins import revisions
-from fplive.detector.parameters import ERRORS_OVER_CHANCE, LEAD_OVER_CHANCE
 from fplive.errors import CannotJudgeError, SetupError
-from fplive.io.datasets import Item
-from fplive.io.sources import read_path
+from fplive.images.sources import read_path
+from fplive.liveness.parameters import ERRORS_OVER_CHANCE, LEAD_OVER_CHANCE
 from fplive.metrics.rates import equal_error
-from fplive.runtime.parallel import Map
+from fplive.parallel import Map
 from fplive.training.held_out import require_apart
 from fplive.training.live_only import LiveOnlyRecipe
 from fplive.training.recipe import Recipe

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Self
 
-from fplive.detector.model import Model
-from fplive.detector.parameters import (
+from fplive.datasets.labelled import Item
+from fplive.errors import SetupError
+from fplive.liveness.model import Model
+from fplive.liveness.parameters import (
     LIVE_ONLY_CLASSIFIER,
     LIVE_ONLY_NUISANCE_FLOOR,
     LIVE_ONLY_SHARE,
@@ -16,13 +18,11 @@ from fplive.detector.parameters import (
     PRINTS_A_FINGER,
     UNTUNED_C,
 )
-from fplive.detector.scorers.classifier import Classifier
-from fplive.detector.scorers.examples import CAST, MATERIALS, UNSEEN_MATERIALS, Examples
-from fplive.detector.scorers.heads import Head, VotingHead
-from fplive.detector.scorers.one_class import OneClassScorer
-from fplive.detector.scorers.thresholds import LiveShare
-from fplive.errors import SetupError
-from fplive.io.datasets import Item
+from fplive.liveness.scorers.classifier import Classifier
+from fplive.liveness.scorers.examples import CAST, MATERIALS, UNSEEN_MATERIALS, Examples
+from fplive.liveness.scorers.heads import Head, VotingHead
+from fplive.liveness.scorers.one_class import OneClassScorer
+from fplive.liveness.scorers.thresholds import LiveShare
 from fplive.training.recipe import Recipe
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 
 from fplive.arrays import Array, Grey
-from fplive.detector.stages import FindFingers, Print
+from fplive.liveness.stages import FindFingers, Print
 from fplive.ridges.imaging import blurred, to_grey
 from fplive.ridges.region import Region
 

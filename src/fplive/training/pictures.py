@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from fplive.arrays import Floats
+from fplive.datasets.labelled import Item, read_dataset
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.own import OwnNetwork
 from fplive.descriptors.own.inspection import SIDES
 from fplive.descriptors.own.windows import Size
 from fplive.descriptors.registry import DEFAULT_SPEC, parse_descriptor
-from fplive.detector.pipeline import Pipeline
 from fplive.errors import CannotJudgeError, SetupError
-from fplive.io.datasets import Item, read_dataset
-from fplive.io.images import load_grey
-from fplive.runtime.parallel import ordered_map
+from fplive.images.loading import load_grey
+from fplive.liveness.pipeline import Pipeline
+from fplive.parallel import ordered_map
 from fplive.training.recipe import Recipe
 
 

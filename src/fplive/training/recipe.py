@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
 
+from fplive.datasets.labelled import Item, readable
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.base import Descriptor
 from fplive.descriptors.channel import JOIN_FEATURES, JOIN_SCORES, Channel, require_one_channel
 from fplive.descriptors.registry import Spec, parts_of
 from fplive.descriptors.steered import CODES, MOST_SCALES, Steered
-from fplive.detector.features import TEXTURE, rows_name
-from fplive.detector.model import Model
-from fplive.detector.parameters import (
+from fplive.errors import SetupError
+from fplive.liveness.features import TEXTURE, rows_name
+from fplive.liveness.model import Model
+from fplive.liveness.parameters import (
     CLASSIFIER_POINT,
     MIN_PER_CLASS,
     ONE_CLASS_SHARE,
@@ -20,18 +22,18 @@ from fplive.detector.parameters import (
     SMALL_CONTACT_POINT,
     WEDGE,
 )
-from fplive.detector.pipeline import Pipeline
-from fplive.detector.scorers.alterations import Blurred, Compressed, Inverted, Shrunk
-from fplive.detector.scorers.base import Scorer
-from fplive.detector.scorers.classifier import Classifier
-from fplive.detector.scorers.examples import MATERIALS, Examples
-from fplive.detector.scorers.heads import Head, VotingHead
-from fplive.detector.scorers.one_class import OneClassScorer
-from fplive.detector.scorers.partial_spoof import PartialSpoofScorer
-from fplive.detector.scorers.sensor import SensorCheck
-from fplive.detector.scorers.thresholds import BetweenMeans, FewestErrors, LiveShare, Target
-from fplive.detector.scorers.traits import Area, Coherence, Density, Period, Straightness
-from fplive.detector.stages import (
+from fplive.liveness.pipeline import Pipeline
+from fplive.liveness.scorers.alterations import Blurred, Compressed, Inverted, Shrunk
+from fplive.liveness.scorers.base import Scorer
+from fplive.liveness.scorers.classifier import Classifier
+from fplive.liveness.scorers.examples import MATERIALS, Examples
+from fplive.liveness.scorers.heads import Head, VotingHead
+from fplive.liveness.scorers.one_class import OneClassScorer
+from fplive.liveness.scorers.partial_spoof import PartialSpoofScorer
+from fplive.liveness.scorers.sensor import SensorCheck
+from fplive.liveness.scorers.thresholds import BetweenMeans, FewestErrors, LiveShare, Target
+from fplive.liveness.scorers.traits import Area, Coherence, Density, Period, Straightness
+from fplive.liveness.stages import (
     Describe,
     DropPadding,
     FindFingers,
@@ -41,8 +43,6 @@ from fplive.detector.stages import (
     Reduce,
     Segment,
 )
-from fplive.errors import SetupError
-from fplive.io.datasets import Item, readable
 from fplive.ridges.scales import scale_for, sensor_period
 from fplive.training.spec import HeadRecipe, Term
 

@@ -10,18 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from fplive.arrays import Mask
-from fplive.detector.features import Features
-from fplive.detector.pipeline import Pipeline
-from fplive.detector.scorers.examples import OTHER_UNIT, PLAIN, SHRUNKEN_FAKE, UNSEEN_MATERIALS
-from fplive.detector.stages import Reduce
+from fplive.arrays import Mask, evenly_spaced
+from fplive.datasets.labelled import Item
 from fplive.errors import CannotJudgeError
-from fplive.io.datasets import Item
-from fplive.io.images import load_grey, pixel_digest
-from fplive.io.paths import from_anywhere
-from fplive.runtime.interpreters import map_over
-from fplive.runtime.parallel import Map, progress
-from fplive.runtime.sampling import evenly_spaced
+from fplive.images.loading import load_grey, pixel_digest
+from fplive.images.sources import from_anywhere
+from fplive.liveness.features import Features
+from fplive.liveness.pipeline import Pipeline
+from fplive.liveness.scorers.examples import OTHER_UNIT, PLAIN, SHRUNKEN_FAKE, UNSEEN_MATERIALS
+from fplive.liveness.stages import Reduce
+from fplive.parallel import Map, map_over, progress
 from fplive.training.augmentations import Augmentation, Purpose, augmentations_for
 from fplive.training.cache import FeatureCache
 from fplive.training.materials import Original

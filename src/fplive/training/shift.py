@@ -3,10 +3,10 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from fplive.detector.features import Features, shifted
 from fplive.errors import CannotJudgeError, Cause
+from fplive.liveness.features import Features, shifted
+from fplive.recognition.enrolment import MIN_IMAGES, mean_rows
 from fplive.training.samples import Sample, Samples
-from fplive.verification.enrolment import MIN_IMAGES, mean_rows
 
 
 def shift_samples(samples: Samples) -> Samples:

@@ -16,14 +16,14 @@ from fplive.descriptors.registry import (
     split_settings,
     split_spec,
 )
-from fplive.detector.features import rows_name
-from fplive.detector.parameters import (
+from fplive.errors import SetupError
+from fplive.liveness.features import rows_name
+from fplive.liveness.parameters import (
     UNTUNED_C,
 )
-from fplive.detector.scorers.examples import CAST, MATERIALS, ROTATED, SHRUNKEN_FAKE, VARIED
-from fplive.detector.scorers.heads import Head, VotingHead
-from fplive.detector.scorers.scaling import BlockSettings
-from fplive.errors import SetupError
+from fplive.liveness.scorers.examples import CAST, MATERIALS, ROTATED, SHRUNKEN_FAKE, VARIED
+from fplive.liveness.scorers.heads import Head, VotingHead
+from fplive.liveness.scorers.scaling import BlockSettings
 
 UNSET = "turns=no:varied=no:casts=no:whiten=no:halves=no:energy=100:weight=100"
 

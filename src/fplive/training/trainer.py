@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fplive.detector.embedding import Embedding
-from fplive.detector.model import Model
-from fplive.detector.result import Result
-from fplive.detector.scorers.examples import Examples
+from fplive.datasets.labelled import Item
 from fplive.errors import Cause
-from fplive.io.datasets import Item
-from fplive.runtime.blas import single_threaded_blas
+from fplive.liveness.embedding import Embedding
+from fplive.liveness.model import Model
+from fplive.liveness.result import Result
+from fplive.liveness.scorers.examples import Examples
+from fplive.parallel import single_threaded_blas
 from fplive.training.cross_fitting import recalibrated, train_scorers
 from fplive.training.folds import Folds, folds_of
 from fplive.training.held_out import calibration_notes, flattery_notes

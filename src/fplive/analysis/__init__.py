@@ -1,1 +1,0 @@
-"""Evaluation, audits, comparisons and the user studies."""

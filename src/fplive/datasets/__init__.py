@@ -1,0 +1,1 @@
+"""Labelled folders, manifests and LivDet's editions."""

@@ -1,0 +1,1 @@
+"""Evaluation, the audit, comparison, ranking and the user studies, with their reports."""

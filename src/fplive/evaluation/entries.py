@@ -1,0 +1,155 @@
+"""Measures any LivDet entry from its output files, its lists and the labels."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from fplive.datasets.competition import DatasetFiles
+from fplive.datasets.degrees import read_degrees
+from fplive.datasets.labelled import Dataset, Item
+from fplive.errors import SetupError
+from fplive.evaluation.evaluation import Evaluation
+from fplive.evaluation.integrated import Integrated
+from fplive.evaluation.judges import result_of
+from fplive.evaluation.matrices import read_matrix
+from fplive.evaluation.pairs import NAME_FINGERS, Pair, pair_notes, require_sure_fingers
+from fplive.evaluation.representation import Embedded, measure_embeddings
+from fplive.evaluation.scored import Scored
+from fplive.files.lists import Entry, ImageList, scored_list
+
+
+@dataclass(frozen=True)
+class Exam:
+    """What an entry was asked, with the right answers."""
+
+    listing: Path  # of the probes
+    probes: list[Item]
+    pairs: list[Pair]  # none without a list of templates
+    notes: list[str]
+
+    @classmethod
+    def read(cls, files: DatasetFiles, labels: Dataset, encoding: str | None) -> "Exam":
+        templates = scored_list(files.templates, encoding) if files.templates else None
+        return cls.of(labels, scored_list(files.probes, encoding), templates)
+
+    @classmethod
+    def of(cls, dataset: Dataset, images: ImageList, templates: ImageList | None) -> "Exam":
+        if templates:
+            require_sure_fingers(dataset)
+        labels = Labels(dataset)
+        probes = labels.listed(images)
+        pairs = _paired(templates, labels.listed(templates), probes) if templates else []
+        used = {*probes, *(pair.template for pair in pairs)}
+        counts = (
+            (len(set(dataset.items) - used), "labelled images are not in the list"),
+            (
+                len(probes) - len(set(probes)),
+                "lines repeat an image, which then counts more than once",
+            ),
+        )
+        notes = [f"{n} {what}" for n, what in counts if n]
+        return cls(images.text.path, probes, pairs, notes + pair_notes(pairs))
+
+    def liveness(self, output: Path) -> Scored:
+        results = map(result_of, self._scores(output))
+        return Scored.of(zip(self.probes, results, strict=True))
+
+    def integrated(self, output: Path) -> Integrated:
+        return Integrated.of(self.pairs, self._scores(output))
+
+    def _scores(self, output: Path) -> list[float | None]:
+        wanted = len(self.probes)
+        scores, count = read_degrees(output, wanted)
+        if count != wanted:
+            raise SetupError(
+                f"{output} has {count} scores, and {self.listing} lists {wanted} images; "
+                "it needs one for each line of the list that the entry was run on"
+            )
+        highest = max((score for score in scores if score is not None), default=0)
+        if 0 < highest <= 1 and any(item.live for item in self.probes):
+            raise SetupError(f"{output} seems to run from 0 to 1; multiply its scores by 100")
+        return scores
+
+
+def evaluate_entry(
+    exam: Exam, data: str, scores: Path, ims: Path | None, embeddings: Path | None, seed: int
+) -> Evaluation:
+    scored = exam.liveness(scores)
+    integrated = exam.integrated(ims) if ims else None
+    representation = None
+    if embeddings:
+        embedded = Embedded.of(scored, read_matrix(embeddings, len(exam.probes)))
+        representation = measure_embeddings(embedded, None, seed)
+    return Evaluation(
+        subject=f"the entry that wrote {scores.name}",
+        data=data,
+        scored=scored,
+        figures=scored.estimates(),
+        notes=exam.notes,
+        integrated=integrated,
+        representation=representation,
+    )
+
+
+def _paired(listing: ImageList, templates: list[Item], probes: list[Item]) -> list[Pair]:
+    path = listing.text.path
+    if len(templates) != len(probes):
+        raise SetupError(
+            f"{path} lists {len(templates)} templates for {len(probes)} probes; line i of one "
+            "list goes with line i of the other"
+        )
+    pairs = list(map(Pair, templates, probes))
+    for entry, pair in zip(listing, pairs, strict=True):
+        place = f"line {entry.line} of {path}, {entry.written},"
+        if not pair.template.live:
+            raise SetupError(f"{place} is a fake; templates are live, so are the lists swapped?")
+        if not pair.is_clear:
+            raise SetupError(f"{place} may or may not be its probe's finger; {NAME_FINGERS}")
+    return pairs
+
+
+class Labels:
+    """Finds the image whose name ends a listed path, or is ended by it.
+
+    A list often comes from another machine, so the folders above the dataset may differ.
+    """
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._source = dataset.source
+        self._by_name: dict[tuple[str, ...], set[Item]] = defaultdict(set)
+        self._by_ending: dict[tuple[str, ...], set[Item]] = defaultdict(set)
+        for item in dataset.items:
+            name, *shorter = _endings(item.name)
+            self._by_name[name].add(item)
+            for ending in shorter:
+                self._by_ending[ending].add(item)
+
+    def listed(self, images: ImageList) -> list[Item]:
+        items = [self._of(entry, images.text.path) for entry in images]
+        if not items:
+            raise SetupError(f"{images.text.path} lists no images; name the list that was scored")
+        return items
+
+    def _of(self, entry: Entry, listing: Path) -> Item:
+        endings = _endings(entry.written)
+        named = (self._by_name[ending] for ending in endings if ending in self._by_name)
+        found = next(named, None) or self._by_ending.get(endings[0], set())
+        if len(found) == 1:
+            return next(iter(found))
+        problem = "fits several images of" if found else "has no label in"
+        raise SetupError(
+            f"line {entry.line} of {listing}, {entry.written}, {problem} {self._source}; "
+            "each listed path must end in one labelled image's path"
+        )
+
+
+def _endings(path: str) -> list[tuple[str, ...]]:
+    """The longest first."""
+    parts = tuple(
+        part
+        for part in re.split(r"[\\/]", unicodedata.normalize("NFC", path.casefold()))
+        if part not in ("", ".")
+    )
+    return [parts[start:] for start in range(max(1, len(parts)))]

@@ -1,0 +1,239 @@
+"""What an evaluation holds, and how a detector is measured on a dataset."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from fplive.datasets.labelled import Dataset, Item, read_dataset
+from fplive.errors import CannotJudgeError, SetupError
+from fplive.evaluation.audit import FEW_PER_CLASS, MOST_PER_CLASS, Audit, full_audit
+from fplive.evaluation.enrolled import enrolled_names
+from fplive.evaluation.integrated import Integrated
+from fplive.evaluation.judges import BundleJudge, FunctionJudge, Judge, Run, Scene
+from fplive.evaluation.matrices import Matrix
+from fplive.evaluation.overlap import Digests, duplicate_notes, overlap_notes
+from fplive.evaluation.pairs import Pair, build_pairs, pair_notes
+from fplive.evaluation.representation import Embedded, Representation, measure_embeddings
+from fplive.evaluation.scored import Scored
+from fplive.files.places import name_of
+from fplive.images.loading import load_grey, pixel_digest
+from fplive.liveness.result import Result
+from fplive.metrics.bootstrap import Estimate
+from fplive.parallel import Map, interpreters_for, progress
+from fplive.recognition.detector import Detector
+from fplive.recognition.enrolment import Enrolment
+
+Folder: TypeAlias = str | os.PathLike[str]
+Data: TypeAlias = Folder | Dataset
+
+PRINTS, PAIRS = "the prints", "the pairs"  # as runs are named
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    subject: str  # what was measured
+    data: str  # and on what
+    scored: Scored
+    figures: dict[str, Estimate]
+    notes: list[str]
+    seconds_per_image: float | None = None
+    audit: Audit | None = None
+    integrated: Integrated | None = None
+    representation: Representation | None = None
+    runs: Sequence[Run] = ()
+    timing: str = Judge.timing  # how the seconds were counted
+    sensor: str | None = None  # a bundle's
+
+    @property
+    def peak_bytes(self) -> int | None:
+        """Of a program's processes together, in any of its runs."""
+        return max((run.peak_bytes or 0 for run in self.runs), default=0) or None
+
+    @property
+    def problems(self) -> list[str]:
+        """An entry's crashes, hangs and faulty outputs. One that several runs share stands once."""
+        kinds: dict[str, list[str]] = {}
+        for run in self.runs:
+            if run.problem:
+                kinds.setdefault(run.problem, []).append(run.kind)
+        return [f"On {', '.join(each)}, the entry {problem}." for problem, each in kinds.items()]
+
+    def __repr__(self) -> str:
+        return f"<Evaluation on {self.data}: strict ACE {self.figures['strict_ace']}>"
+
+
+def evaluate(
+    detector: Detector | Callable[..., Any] | Judge,
+    data: Data,
+    *,
+    integrated: bool = False,
+    representation: bool = False,
+    fit_on: Data | None = None,
+    audit: bool | Literal["quick"] = False,
+    foreign: Data | None = None,
+    skip: Folder | Iterable[Folder] = (),
+    seed: int = 0,
+    jobs: int | None = None,
+) -> Evaluation:
+    """Measures a detector on `data`: a LivDet folder, or a CSV of `path,label`.
+
+    The result's `figures` are in percent, each with its `value`, and the `low` and `high` ends of
+    its 95% interval. Its `notes` say what may flatter them.
+
+    `integrated` also verifies genuine, impostor and attack pairs, which `seed` draws from a large
+    set. `representation` measures the embeddings by a fresh linear classifier, which is
+    cross-validated, or else learns from the dataset `fit_on`. `audit` looks for shortcuts, also
+    with the other sensors' fakes in `foreign`. A detector with an enrolment is measured on its
+    enrolled fingers. Raises `SetupError` if the data cannot give what is asked, or has
+    images in no live or fake folder. `skip` names the folders to leave out, as `--skip` does.
+
+    In place of a detector, give any function of an 8-bit grey array that returns a degree from 0
+    to 100, or -1000. With `integrated` it is also called with a probe and then a template, for
+    their integrated score. It runs on one thread unless you give `jobs`. If it raises, that image
+    has no score, and the result's `problems` say so.
+
+    >>> evaluate(lambda image: 100, "test").figures["ferrfake"].value
+    100.0
+    >>> from fplive import Detector
+    >>> found = evaluate(Detector(1, "my-models"), "test", integrated=True)
+    >>> found.figures["strict_ace"].value < 50
+    True
+    >>> found.integrated.figures["iapmr"].value < 50
+    True
+    """
+    if not (isinstance(detector, Detector | Judge) or callable(detector)):
+        raise TypeError(
+            "evaluate takes a Detector, such as Detector(1) or Detector(bundle_path), or a "
+            "function that gives an image's degree"
+        )
+    skipped = skipped_names(skip)
+    dataset = _opened(data, skipped)
+    notes: list[str] = []
+    fakes = [] if foreign is None else _fakes_of(_opened(foreign, skipped))
+    training = None if fit_on is None else _opened(fit_on, skipped)
+    bundle = detector if isinstance(detector, Detector) else None
+    if (representation or training) and not bundle:
+        raise SetupError("only a bundle gives embeddings here; measure a file with --embeddings")
+    if (representation or training) and bundle and bundle.model.embedding is None:
+        raise SetupError("this bundle is too old to give embeddings; train it again")
+    fingers = None
+    if bundle and bundle.card.user_specific:
+        if integrated or training:
+            raise SetupError(
+                "pairs and --fit-on are measured with the plain bundle; drop the enrolment"
+            )
+        dataset, fingers, notes = _enrolled_part(bundle, dataset)
+    pairs = build_pairs(dataset, seed) if integrated else []
+    with interpreters_for(len(dataset.items), jobs) as run:
+        if isinstance(detector, Detector):
+            judge: Judge = BundleJudge(detector, fingers, run, jobs)
+        else:
+            judge = detector if isinstance(detector, Judge) else FunctionJudge(detector, jobs)
+
+        scored, digests = _run(judge, dataset.items, run)
+        readable = {item for item, _ in digests}
+        known = [(item, result) for item, result in scored.pairs if item in readable]
+        first = judge.runs[0] if judge.runs else None
+        # An entry that fails on the prints as they are would only fail, or hang, many times more.
+        works = first is not None and not (first.problem and np.isnan(scored.scores).all())
+        notes += duplicate_notes(digests)
+        notes += overlap_notes(bundle.card.seen, digests) if bundle else _entry_notes(scored, works)
+        verified = _verified(judge, pairs, readable if works else set()) if pairs else None
+        embeddings = None
+        if representation or training:
+            examples = _embedded(_run(judge, training.items, run)[0]) if training else None
+            embeddings = measure_embeddings(_embedded(scored), examples, seed)
+        audited = None
+        if (audit or fakes) and works:
+            most = FEW_PER_CLASS if audit == "quick" else MOST_PER_CLASS
+            audited = full_audit(known, judge, fakes, integrated, most, run)
+    return Evaluation(
+        subject=judge.name,
+        data=name_of(dataset.source),
+        scored=scored,
+        figures=scored.estimates(svm=bundle is not None),
+        notes=notes + pair_notes(pairs),
+        seconds_per_image=first.seconds / first.lines if first and works else None,
+        audit=audited,
+        integrated=verified,
+        representation=embeddings,
+        runs=judge.runs,
+        timing=judge.timing,
+        sensor=bundle.card.sensor if bundle else None,
+    )
+
+
+def _entry_notes(scored: Scored, works: bool) -> list[str]:
+    if not works:
+        return ["Every image counts as -1000, and the entry was asked nothing more"]
+    if 0 < np.nan_to_num(scored.scores).max() <= 1:
+        return ["The scores seem to run from 0 to 1; multiply them by 100"]
+    return []
+
+
+def skipped_names(skip: Folder | Iterable[Folder]) -> list[str]:
+    return [os.fspath(each) for each in ([skip] if isinstance(skip, str | os.PathLike) else skip)]
+
+
+def _opened(data: Data, skip: list[str]) -> Dataset:
+    return data if isinstance(data, Dataset) else read_dataset(Path(data), skip=skip)
+
+
+def _fakes_of(foreign: Dataset) -> list[Item]:
+    fakes = [item for item in foreign.items if not item.live]
+    if not fakes:
+        raise SetupError(f"--foreign {foreign.source} holds no fakes; put them in a Fake folder")
+    return fakes
+
+
+def _enrolled_part(
+    detector: Detector, dataset: Dataset
+) -> tuple[Dataset, dict[str, str], list[str]]:
+    """The images of enrolled fingers, those fingers' names in the enrolment, and cautions."""
+    enrolment = Enrolment.load(detector.files[-1], detector.model.pipeline, detector.card)
+    fingers = enrolled_names(dataset, enrolment.means)
+    items = [item for item in dataset.items if item.finger in fingers]
+    notes = ["An image that was enrolled flatters the model, and is not noticed: test on others"]
+    if others := len(dataset.items) - len(items):
+        notes.append(f"{others} images are left out, since their fingers are not enrolled")
+    return replace(dataset, items=items), fingers, notes
+
+
+def _run(judge: Judge, items: Sequence[Item], run: Map) -> tuple[Scored, Digests]:
+    """The results, and the digests of the readable images, which alone the judge sees."""
+    reading = progress(run(_digest, items, 1), len(items), "reading")
+    read = list(zip(items, reading, strict=True))
+    digests = [(item, found) for item, found in read if isinstance(found, str)]
+    scenes = [Scene(item) for item, _ in digests]
+    results = iter((judge.liveness(scenes, PRINTS) if scenes else None) or ())
+    lost = Result(None, reason="the entry's run failed")
+    scored = Scored.of(
+        (item, next(results, lost) if isinstance(found, str) else found) for item, found in read
+    )
+    return scored, digests
+
+
+def _digest(item: Item) -> str | Result:
+    try:
+        return pixel_digest(load_grey(item.image))
+    except CannotJudgeError as error:
+        return Result.refused(error)
+
+
+def _verified(judge: Judge, pairs: Sequence[Pair], readable: set[Item]) -> Integrated:
+    asked = [pair for pair in pairs if {pair.template, pair.probe} <= readable]
+    claims = [(Scene(pair.template), Scene(pair.probe)) for pair in asked]
+    answers = judge.integrated(claims, PAIRS) if claims else None
+    scores = dict(zip(asked, answers, strict=True)) if answers else {}
+    return Integrated.of(pairs, map(scores.get, pairs))
+
+
+def _embedded(scored: Scored) -> Embedded:
+    rows = [result.embedding for _, result in scored.pairs]
+    length = max((len(row) for row in rows if row), default=0)
+    matrix = np.array([row or (np.nan,) * length for row in rows], float)
+    return Embedded.of(scored, Matrix(matrix, "float32"))

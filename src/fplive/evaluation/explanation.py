@@ -1,0 +1,93 @@
+"""Which parts of a print speak for live, and which for fake."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from fplive.arrays import Floats, Grey, Mask
+from fplive.errors import CannotJudgeError
+from fplive.liveness.features import Features, shifted
+from fplive.liveness.model import Model
+from fplive.liveness.pipeline import Pipeline
+from fplive.liveness.result import Result
+from fplive.liveness.scorers.base import AttackScorer
+from fplive.liveness.stages import Describe, Print
+from fplive.parallel import ordered_map, progress
+from fplive.ridges.region import Region
+
+TILES = 120  # about this many
+TILE_STEP = 16  # pixels; a tile holds whole cells, and whole blocks of HIG's usual size
+
+
+@dataclass(frozen=True)
+class Explanation:
+    image: Grey
+    finger: Mask
+    result: Result
+    local_scores: Floats | None  # 0 to 100 for each pixel that the model reads; NaN elsewhere
+    title: str | None = None  # what they say
+
+
+def explain_print(
+    model: Model, image: Grey, jobs: int | None = None, shift: Features | None = None
+) -> Explanation:
+    """Maps the evidence that gave the degree. `shift` is an enrolled finger's, as in scoring."""
+    result, prints = model.examine(image, shift)
+    image = prints[0].image if prints else image  # a stage may have corrected it
+    finger, local = np.zeros(image.shape, bool), np.full(image.shape, np.nan)
+    for each in prints:
+        finger[each.region.box] |= each.region.mask
+    if result.score is None:
+        return Explanation(image, finger, result, None)
+    objecting = (s for s in model.scorers if isinstance(s, AttackScorer) and s.map_title)
+    scorer = next((s for s in objecting if s.reason == result.reason), model.classifier)
+    stages = model.pipeline.head_stages if scorer.reads_heads else model.pipeline.guard_stages
+    whole_frame = scorer.reads_heads and model.pipeline.reads_whole_frame
+    pipeline = Pipeline(
+        tuple(
+            replace(s, whole_frame=False, halves=False) if isinstance(s, Describe) else s
+            for s in stages
+        )
+    )
+    for each in prints:
+        read = replace(each, finger=Region.whole(each.image)) if whole_frame else each
+        local[read.region.box][read.region.mask] = _local_scores(
+            scorer, pipeline, read, shift, jobs
+        )
+    return Explanation(image, finger, result, local, scorer.map_title)
+
+
+def _local_scores(
+    scorer: AttackScorer, pipeline: Pipeline, given: Print, shift: Features | None, jobs: int | None
+) -> Floats:
+    """Leaves out one tile at a time. A tile gets the score that would account for the change."""
+    mask = given.region.mask
+    area = np.count_nonzero(mask)
+    side = TILE_STEP * max(1, round((area / TILES) ** 0.5 / TILE_STEP))
+    rows, columns = np.indices(mask.shape) // side
+    tiles = (rows * mask.shape[1] + columns)[mask]
+    names, places, sizes = np.unique(tiles, return_inverse=True, return_counts=True)
+    measure = partial(_margin_within, scorer, pipeline, given, shift)
+    margins_without = ordered_map(measure, (tiles != name for name in names), jobs)
+    without = list(progress(margins_without, len(names), "mapping"))
+    margin = scorer.evidence_in(shifted(given.features, shift))
+    drops = margin - np.nan_to_num(without, nan=margin)
+    # Any gap adds a little noise, and a sliver at the rim says less than its size would suggest.
+    drops -= sizes * drops.sum() / area
+    margins = margin + drops * (area - sizes) / np.maximum(sizes, side * side / 2)
+    return np.array([scorer.calibration.score(each) for each in margins])[places]
+
+
+def _margin_within(
+    scorer: AttackScorer, pipeline: Pipeline, given: Print, shift: Features | None, kept: Mask
+) -> float:
+    mask = given.region.mask.copy()
+    mask[given.region.mask] = kept
+    if not (part := given.region.masked(mask)).cells[0].size:
+        return np.nan
+    try:
+        [rest] = pipeline.resume(replace(given, finger=part))
+    except CannotJudgeError:
+        return np.nan
+    return scorer.evidence_in(shifted(rest.features, shift))

@@ -1,0 +1,207 @@
+"""Results for programs: JSON, with figures in percent and null for what was not measured."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from math import isnan
+from typing import Any
+
+from fplive.evaluation.comparison import Method, Trial, placings_of
+from fplive.evaluation.evaluation import Evaluation
+from fplive.evaluation.findings import cautions, full_verdict, overview_verdict, worst_material
+from fplive.evaluation.leaderboard import INTEGRATED_COLUMNS, flaws, ranking_verdict
+from fplive.evaluation.ranking import Ranking, Standing
+from fplive.evaluation.representation import Representation
+from fplive.evaluation.sensors import Overview
+from fplive.evaluation.splits import Placing
+from fplive.evaluation.studies import Study
+from fplive.limits import MEBIBYTE
+from fplive.metrics.bootstrap import Estimate
+from fplive.training.recipe import Recipe
+
+
+def evaluation_record(evaluation: Evaluation) -> bytes:
+    return _encode(_evaluation(evaluation))
+
+
+def _evaluation(evaluation: Evaluation) -> dict[str, Any]:
+    seconds = evaluation.seconds_per_image
+    return {
+        "model": evaluation.subject,
+        "data": evaluation.data,
+        "live_images": int(evaluation.scored.live.sum()),
+        "fake_images": int((~evaluation.scored.live).sum()),
+        "verdict": " ".join(full_verdict(evaluation)),
+        "worst_material": worst_material(evaluation.scored),
+        **_figures(evaluation.figures),
+        "ms_per_image": None if seconds is None else 1000 * seconds,
+        "peak_mib": evaluation.peak_bytes and evaluation.peak_bytes / MEBIBYTE,
+        "problems": evaluation.problems,
+        "cautions": cautions(evaluation),
+        "audit": evaluation.audit and asdict(evaluation.audit),
+        "integrated": evaluation.integrated and _figures(evaluation.integrated.figures),
+        "embeddings": evaluation.representation and _embeddings(evaluation.representation),
+    }
+
+
+def _embeddings(found: Representation) -> dict[str, Any]:
+    return {
+        "values": found.values,
+        "type": found.value_type,
+        "bytes": found.size,
+        "within_limit": found.within_limit,
+        "classifier": found.fitted,
+        **_figures(found.figures),
+    }
+
+
+def overview_record(overview: Overview) -> bytes:
+    labels = [each.label for each in overview.results]
+    return _encode(
+        {
+            "data": overview.data,
+            "verdict": " ".join(overview_verdict(overview)),
+            "sensors": {each.label: _evaluation(each.evaluation) for each in overview.results},
+            "average": {
+                "of": [each.label for each in overview.averaged],
+                **overview.averages,
+                "intervals": {"strict_ace": [overview.strict_ace.low, overview.strict_ace.high]},
+            },
+            "cross_sensor": {
+                trained: dict(zip(labels, tested, strict=True))
+                for trained, tested in zip(labels, overview.crossed, strict=True)
+            },
+            "cautions": overview.notes,
+        }
+    )
+
+
+def comparison_record(trials: Sequence[Trial]) -> bytes:
+    placings = placings_of([{"": trial} for trial in trials])
+    return _encode([_recipe(trial.recipe, placings) | _trial(trial) for trial in trials])
+
+
+def methods_record(methods: Sequence[Method]) -> bytes:
+    """As for one dataset, but the figures at the top are LivDet's averages."""
+    placings = placings_of([method.trials for method in methods])
+    return _encode(
+        [
+            {
+                **_recipe(method.recipe, placings),
+                "cross_validated": _figures({"strict_ace": method.cross_validated}),
+                "test": _figures({"strict_ace": method.tested}),
+                "sensors": {sensor: _trial(trial) for sensor, trial in method.trials.items()},
+            }
+            for method in methods
+        ]
+    )
+
+
+def _recipe(recipe: Recipe, placings: Mapping[str, Placing]) -> dict[str, Any]:
+    placing = placings.get(str(recipe))
+    return {
+        "descriptor": recipe.spec(),
+        "whole_frame": recipe.whole_frame,
+        "over_splits": placing
+        and {
+            "mean": placing.strict_ace.mean(),
+            "sd": placing.spread,
+            "worst": placing.strict_ace.max(),
+            "behind": placing.behind,
+            "chance": placing.chance and 100 * placing.chance,
+            "really_worse": placing.really_worse,
+        },
+    }
+
+
+def _trial(trial: Trial) -> dict[str, Any]:
+    return {
+        "cross_validated": _figures(trial.cross_validated),
+        "test": trial.tested and _figures(trial.tested),
+        "unseen_materials": _figures(trial.unseen_materials),
+        "splits": trial.repeated
+        and {
+            "strict_ace": trial.repeated.strict_ace.tolist(),
+            "strict_ferrlive": trial.repeated.errors[:, 0].tolist(),
+            "strict_ferrfake": trial.repeated.errors[:, 1].tolist(),
+            "unseen_materials": trial.repeated.unseen,
+        },
+        "ms_per_image": 1000 * trial.seconds_per_image,
+    }
+
+
+def ranking_record(ranking: Ranking) -> bytes:
+    return _encode(
+        {
+            "data": ranking.data,
+            "verdict": " ".join(ranking_verdict(ranking)),
+            "datasets": list(ranking.exams),
+            "entries": [_standing(ranking, standing) for standing in ranking.standings],
+            "cautions": ranking.notes,
+        }
+    )
+
+
+def _standing(ranking: Ranking, standing: Standing) -> dict[str, Any]:
+    worst, lead = standing.worst_material(), standing.lead
+    integrated = {key: ranking.integrated_mean(standing, key) for key in INTEGRATED_COLUMNS}
+    return {
+        "rank": standing.rank,
+        "name": standing.name,
+        "strict_ace": standing.strict_ace.value,
+        "interval": [standing.strict_ace.low, standing.strict_ace.high],
+        **{key: ranking.mean(standing, key) for key in ("ace", "frej")},
+        "worst_material": worst and {"name": worst[0], "not_detected": worst[1].value},
+        "integrated": integrated if ranking.paired else None,
+        "lead": lead
+        and {
+            "points": lead.gap.value,
+            "interval": [lead.gap.low, lead.gap.high],
+            "chance": 100 * lead.chance,
+            "real": lead.real,
+        },
+        "problems": standing.problems,
+        "flaws": flaws(standing),
+        "audits": {name: asdict(audit) for name, audit in standing.audits.items()},
+        "datasets": {
+            name: {**figures, "integrated": standing.integrated.get(name)}
+            for name, figures in standing.figures.items()
+        },
+    }
+
+
+def study_record(studies: Mapping[str, Study]) -> bytes:
+    return _encode(
+        {
+            spec: {
+                "fingers": len(study.users.names),
+                "error": study.errors,
+                "neighbours": study.neighbours,
+                "eer": study.eers,
+            }
+            for spec, study in studies.items()
+        }
+    )
+
+
+def _figures(figures: Mapping[str, Estimate]) -> dict[str, Any]:
+    return {
+        **{name: estimate.value for name, estimate in figures.items()},
+        "intervals": {name: [estimate.low, estimate.high] for name, estimate in figures.items()},
+        "counts": {
+            name: [[rate.events, rate.total] for rate in estimate.counts]
+            for name, estimate in figures.items()
+        },
+    }
+
+
+def _encode(record: object) -> bytes:
+    return json.dumps(_without_nan(record), indent=2, allow_nan=False).encode() + b"\n"
+
+
+def _without_nan(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _without_nan(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_without_nan(each) for each in value]
+    return None if isinstance(value, float) and isnan(value) else value

@@ -1,0 +1,1 @@
+"""Lists, tables, archives and safe outputs."""

@@ -1,0 +1,158 @@
+"""Image lists: one path a line, a folder, or a CSV of `path,finger` or `path,person,finger`."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from fplive.errors import SetupError
+from fplive.files.folders import contents
+from fplive.files.layouts import is_live
+from fplive.files.outputs import check_apart
+from fplive.files.paths import PathsFrom, located, starting_folder, unquoted
+from fplive.files.table import read_table
+from fplive.files.text import STANDARD_INPUT, TextFile
+from fplive.images.loading import SUFFIXES
+
+# An image's name, and then a cell that cannot be the rest of a path.
+PATH_AND_MORE = re.compile(r"""(\.\w+)["']?[\s,;|]+["']?(bona fide|[\w-]+)[^\\/.]*$""", re.I)
+REMEMBERED = 8192  # distinct lines: a list of pairs repeats its images many times
+
+
+class Entry(NamedTuple):
+    line: int
+    written: str  # as the list gives it
+    path: str  # where that is on this machine
+    finger: str | None = None
+    person: str | None = None
+
+    @property
+    def claim(self) -> str | None:
+        """The finger's name in a gallery."""
+        return self.finger and full_name(self.person, self.finger)
+
+
+class FolderText(TextFile):
+    """The list that a folder stands for."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder, "utf-8", guessed=False)
+        self.contents = contents(folder)
+
+    def lines(self) -> Iterator[str]:
+        return (f"{self.path.joinpath(*parts)}\n" for parts in sorted(self.contents.images))
+
+
+class ImageList:
+    """Can be iterated many times, and its length costs no memory."""
+
+    def __init__(
+        self,
+        path: Path,
+        encoding: str | None = None,
+        paths_from: PathsFrom | None = None,
+        *,
+        fingers: bool = False,
+    ) -> None:
+        self.is_table = fingers
+        self.notes: list[str] = []  # what a folder holds besides images
+        if path == STANDARD_INPUT:
+            self.text = TextFile.from_standard_input(encoding)
+        elif not path.is_dir():
+            self.text = TextFile.open(path, encoding)
+        elif fingers:
+            raise SetupError(
+                f"{path} is a folder, which names no fingers; give a CSV of path,finger"
+            )
+        else:
+            self.text = folder = FolderText(path)
+            self.notes, paths_from = folder.contents.notes(), PathsFrom(Path())
+        if next(self._rows(), None) is None:
+            problem = f"{self.text.path} lists no images; name a list or a folder that has some"
+            raise SetupError("; ".join([problem, *self.notes]))
+        self._few: list[tuple[int, str]] | None = None  # all the paths, if they are few
+        self.start = starting_folder((written for _, written in self._distinct()), path, paths_from)
+
+    def __iter__(self) -> Iterator[Entry]:
+        @lru_cache(REMEMBERED)
+        def paths(cell: str) -> tuple[str, str]:
+            return unquoted(cell), located(unquoted(cell), self.start)
+
+        for line, cell, finger, person in self._rows():
+            yield Entry(line, *paths(cell), finger, person)
+
+    def check_against(
+        self, *outputs: os.PathLike[str] | None, inputs: Iterable[Path | None] = ()
+    ) -> int:
+        """As `refuse_as_outputs`, and counts the images."""
+        self.refuse_as_outputs(*outputs, inputs=inputs)
+        return sum(1 for _ in self._rows())
+
+    def refuse_as_outputs(
+        self, *outputs: os.PathLike[str] | None, inputs: Iterable[Path | None] = ()
+    ) -> None:
+        """Refuses outputs that are the list, are listed or are `io`."""
+        check_apart(outputs, inputs)
+        check_apart(outputs, [self.text.path], "the list")
+        for line, written in self._distinct():
+            role = f"the image on line {line} of the list"
+            check_apart(outputs, [located(written, self.start)], role)
+
+    def refuse_labels(self) -> None:
+        """Lines of `path label` would otherwise all be missing files."""
+        for line, written in self._distinct():
+            if extra := self._after_the_path(written):
+                raise SetupError(
+                    f"line {line} of {self.text.path} has {extra!r} after its path; list paths "
+                    "alone (labels go in a CSV of path,label, for `liveness evaluate`)"
+                )
+
+    def _after_the_path(self, written: str) -> str | None:
+        """The label of a line such as `a.png live`, unless that is a file's whole name."""
+        match = PATH_AND_MORE.search(written)
+        if not match or match[1].lower() not in SUFFIXES:
+            return None
+        if os.path.lexists(located(written, self.start)):
+            return None
+        path, extra = written[: match.end(1)].lstrip("\"'"), match[2]
+        labelled = is_live(extra) is not None or extra.lstrip("-").isdecimal()
+        return extra if labelled or os.path.isfile(located(path, self.start)) else None
+
+    def _distinct(self) -> Iterator[tuple[int, str]]:
+        """Each path with its line, less most of the repeats."""
+        if self._few is not None:
+            yield from self._few
+            return
+        seen: dict[str, tuple[int, str]] = {}
+        forgotten = False
+        for line, cell, *_ in self._rows():
+            if cell not in seen:
+                if len(seen) == REMEMBERED:
+                    seen, forgotten = {}, True
+                seen[cell] = line, unquoted(cell)
+                yield seen[cell]
+        if not forgotten:
+            self._few = list(seen.values())
+
+    def _rows(self) -> Iterator[tuple[int, str, str | None, str | None]]:
+        if self.is_table:
+            for line, cells in read_table(self.text, ("path", "finger"), ["person"], filled=True):
+                yield line, cells["path"], cells["finger"], cells["person"] or None
+        else:
+            for line, text in enumerate(self.text.lines(), 1):
+                if text.strip():
+                    yield line, text, None, None
+
+
+def scored_list(path: Path, encoding: str | None) -> ImageList:
+    """Its paths are matched to labels by name and never opened, so any folder will do."""
+    images = ImageList(path, encoding, PathsFrom(Path()))
+    images.refuse_labels()
+    return images
+
+
+def full_name(person: str | None, finger: str) -> str:
+    """Unique in a gallery. A finger that was enrolled without a person is a person of its own."""
+    return finger if person in (None, finger) else f"{person}/{finger}"

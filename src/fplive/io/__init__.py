@@ -1,1 +1,0 @@
-"""Images, lists and datasets as people bring them, and archives and outputs."""

@@ -1,0 +1,94 @@
+"""The main scorer: one or more linear heads, whose margins are fused."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from fplive.arrays import Floats
+from fplive.liveness.features import AREA, TEXTURE, WEDGES, Features
+from fplive.liveness.parameters import CLASSIFIER_POINT, UNIT_SHIFT_PENALTY
+from fplive.liveness.parts import learnt, setting
+from fplive.liveness.scorers.base import AttackScorer, Scorer
+from fplive.liveness.scorers.examples import OTHER_UNIT, PLAIN, Examples, HeldOut, UnitPrints
+from fplive.liveness.scorers.heads import Head
+from fplive.liveness.statistics import ridge_regression
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classifier(AttackScorer):
+    name = "classifier"
+    reason = ""  # the usual one needs no words
+    reads_heads = True
+    judges_areas = True
+    embedded = True
+    map_title = "What each region says"
+
+    heads: tuple[Head, ...]
+    shares: tuple[float, ...] = (1.0,)  # of each head in the fused margin
+    unit_shift: Head | None = learnt()  # tells from a texture how far its unit moves the margin
+    usual_area: float = 0  # as the `area` trait
+    caution: float = 0  # the margin that a quarter of that area loses
+    caution_of_gap: float = setting(0)  # the same, as a share of the gap between the classes
+    in_sample: bool = setting(False)  # the HIG paper sets its threshold on the training prints
+
+    def tuned(self, examples: Examples) -> Self:
+        heads = tuple(head.tuned(examples) for head in self.heads)
+        usual_area = float(np.median([each[AREA] for each in examples.plain]))
+        tuned = replace(self, heads=heads, usual_area=usual_area)
+        if len(heads) == 1:
+            return tuned
+        # Fused heads count alike, whatever their scales.
+        deviations = (max(float(head.out_of_fold(examples).std()), 1e-6) for head in heads)
+        return replace(tuned, shares=tuple(1 / (len(heads) * each) for each in deviations))
+
+    def fit(self, examples: Examples, earlier: tuple[Scorer, ...]) -> Self:
+        fitted = replace(self, heads=tuple(head.fit(examples) for head in self.heads))
+        return replace(fitted, unit_shift=fitted._learn_unit_shift(examples))
+
+    def measure(self, features: Features) -> Floats:
+        """The margin, and by how many times its sampling error exceeds a usual print's."""
+        pairs = zip(self.heads, self.shares, strict=True)
+        error = max(1, math.exp((self.usual_area - float(features.get(AREA, 0))) / 2))
+        return np.array([sum(share * head.margin(features) for head, share in pairs), error])
+
+    def evidence(self, measures: Floats) -> float:
+        """Less evidence must not favour live."""
+        return float(measures[0] - self.caution * (measures[1] - 1))
+
+    def of_wedges(self, features: Features) -> Floats:
+        margins = [features[h.feature + WEDGES] @ h.weights + h.bias for h in self.heads]
+        return np.asarray(np.array(self.shares) @ margins)
+
+    def calibrated(self, held_out: HeldOut) -> Self:
+        if self.in_sample:
+            own = np.array([self.measure(each) for each in held_out.examples.plain])
+            held_out = replace(held_out, measured=lambda _: own)
+        margins, live, caution = held_out.measures()[:, 0], held_out.live, 0.0
+        if self.caution_of_gap:
+            caution = self.caution_of_gap * max(
+                0, float(margins[live].mean() - margins[~live].mean())
+            )
+        return super(Classifier, replace(self, caution=caution)).calibrated(held_out)
+
+    def adapted(self, unit: UnitPrints) -> Self:
+        return replace(self, calibration=self.calibration.moved(self.shift_on(unit)))
+
+    def shift_on(self, unit: UnitPrints) -> float:
+        """How far the threshold moves. Another unit moves the live prints, but hardly the fakes.
+
+        The mean margin of a few fingers says as much of the fingers as of the unit. A regression on
+        the unit's traces in the texture has half that error.
+        """
+        assert self.unit_shift is not None
+        shifts = [self.unit_shift.margin(each) for each in unit.features]
+        return CLASSIFIER_POINT * float(np.mean(shifts))
+
+    def _learn_unit_shift(self, examples: Examples) -> Head:
+        """From live prints as they are, and as simulated units would give them."""
+        pairs = [(each[PLAIN], each[OTHER_UNIT]) for each in examples.prints if OTHER_UNIT in each]
+        pairs += [(plain, plain) for plain, _ in pairs or [(examples.plain[0], {})]]
+        rows = np.array([changed[TEXTURE][0] for _, changed in pairs])
+        shifts = [self.evidence_in(changed) - self.evidence_in(plain) for plain, changed in pairs]
+        return Head(TEXTURE, *ridge_regression(rows, np.array(shifts), UNIT_SHIFT_PENALTY, rows))

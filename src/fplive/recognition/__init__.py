@@ -1,0 +1,1 @@
+"""The Detector, a match joined with liveness, and the gallery."""

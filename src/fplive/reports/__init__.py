@@ -1,1 +1,0 @@
-"""Text, HTML, plots and pictures."""

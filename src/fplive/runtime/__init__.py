@@ -1,1 +1,0 @@
-"""The one way to run work in order on many cores."""

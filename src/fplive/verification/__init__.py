@@ -1,1 +1,0 @@
-"""Liveness joined with who the finger is: the `Detector`, matches and enrolments."""

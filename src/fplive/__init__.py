@@ -7,7 +7,8 @@ from fplive.errors import CannotJudgeError, Cause, Outcome, RefusedPrintError, S
 
 if TYPE_CHECKING:
     from fplive.descriptors.base import Descriptor
-    from fplive.evaluation.calls import compare, rank
+    from fplive.evaluation.calls import rank
+    from fplive.evaluation.comparison import compare
     from fplive.evaluation.evaluation import evaluate
     from fplive.evaluation.picture import explain
     from fplive.liveness.extraction import extract
@@ -72,7 +73,7 @@ _HOMES = {
     "Template": "matching.results",
     "Verification": "recognition.result",
     "adapt": "training.adapting",
-    "compare": "evaluation.calls",
+    "compare": "evaluation.comparison",
     "evaluate": "evaluation.evaluation",
     "explain": "evaluation.picture",
     "extract": "liveness.extraction",

@@ -23,12 +23,14 @@ from fplive.evaluation.comparison import (
 from fplive.evaluation.comparison_tables import (
     COMPARISON_TABLES,
     METHOD_TABLES,
+    comparison_lines,
+    comparison_record,
     comparison_tables,
+    method_lines,
     method_tables,
+    methods_record,
 )
-from fplive.evaluation.records import comparison_record, methods_record
 from fplive.evaluation.splits import MIN_SPLITS, MOST_SPLITS, Splits
-from fplive.evaluation.text import comparison_lines, method_lines
 from fplive.files.output_types import COMPARISON
 from fplive.parallel import Map, workers_for
 from fplive.training.cache import FeatureCache

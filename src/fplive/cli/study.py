@@ -10,11 +10,14 @@ from fplive.cli.options import DATA_HELP, Parser, say, show
 from fplive.datasets.labelled import Dataset
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.channel import require_one_channel
-from fplive.evaluation.comparison_tables import STUDY_TABLES, study_tables
-from fplive.evaluation.records import study_record
+from fplive.evaluation.comparison_tables import (
+    STUDY_TABLES,
+    study_lines,
+    study_record,
+    study_tables,
+)
 from fplive.evaluation.studies import Population, run_study
 from fplive.evaluation.study_plots import study_plot
-from fplive.evaluation.text import study_lines
 from fplive.files.output_types import STUDY
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Sampler

@@ -4,22 +4,34 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from fplive.arrays import evenly_spaced
-from fplive.datasets.labelled import Item
-from fplive.descriptors.banks import SHAPES
+from fplive.datasets.labelled import Item, read_dataset
+from fplive.descriptors.banks import SHAPES, Banks
+from fplive.errors import SetupError
 from fplive.evaluation.averages import average, average_strict_ace
+from fplive.evaluation.evaluation import Folder, skipped_names
 from fplive.evaluation.overlap import duplicate_notes, overlap_notes
 from fplive.evaluation.scored import Scored
-from fplive.evaluation.splits import Placing, Repeated, Splits, placings, run_splits
+from fplive.evaluation.splits import (
+    MIN_SPLITS,
+    MOST_SPLITS,
+    Placing,
+    Repeated,
+    Splits,
+    placings,
+    run_splits,
+)
 from fplive.liveness.parameters import MIN_PER_CLASS
 from fplive.liveness.result import Result
 from fplive.metrics.bootstrap import Estimate
 from fplive.training.building import seen_in
+from fplive.training.cache import FeatureCache
 from fplive.training.held_out import flattery_notes
-from fplive.training.recipe import Recipe
+from fplive.training.recipe import Recipe, require_both_classes
 from fplive.training.samples import Sampler, Samples
 from fplive.training.trainer import Trained, train
 
@@ -175,3 +187,44 @@ def _without(material: str, samples: Samples, sampler: Sampler) -> Estimate:
     return (
         Scored.of(results).estimates()["ferrfake"] if results else Estimate(np.nan, np.nan, np.nan)
     )
+
+
+def compare(
+    data: Folder,
+    descriptors: str | Iterable[str] = USUAL_SPECS,
+    *,
+    test: Folder | None = None,
+    splits: int | None = None,
+    leave_material_out: bool = False,
+    whole_frame: bool = False,
+    filters: Folder | None = None,
+    cache: Folder | None = None,
+    skip: Folder | Iterable[Folder] = (),
+    seed: int = 0,
+    jobs: int | None = None,
+) -> list[Trial]:
+    """Tries each SPEC on a LivDet folder or a manifest, and gives the best first.
+
+    A trial has its `recipe`, and its `cross_validated` and `tested` figures in percent. With
+    `splits`, its `placing` has each split's `strict_ace`, and the `chance` of its gap to the best.
+    Features are kept only if `cache` names a folder.
+
+    >>> [best, other] = compare("train", ["hig-blocks:bins=2", "lbp"], test="test")
+    >>> str(best.recipe), best.tested["strict_ace"].value < 50
+    ('lbp', True)
+    """
+    banks = Banks(None if filters is None else Path(filters))
+    specs = [descriptors] if isinstance(descriptors, str) else descriptors
+    recipes = {str(r): r for r in (Recipe.parse(spec, whole_frame, banks) for spec in specs)}
+    if not recipes:
+        raise SetupError("name at least one descriptor to compare")
+    if splits is not None and not MIN_SPLITS <= splits <= MOST_SPLITS:
+        raise SetupError(f"splits must be from {MIN_SPLITS} to {MOST_SPLITS}")
+    skipped = skipped_names(skip)
+    items = read_dataset(Path(data), skip=skipped).items
+    probes = [] if test is None else read_dataset(Path(test), skip=skipped).items
+    require_both_classes(items, f"are in {data}")
+    drawn = Splits.draw(items, splits, seed) if splits else None
+    features = FeatureCache() if cache is None else FeatureCache.at(Path(cache))
+    samplers = (Sampler(recipe, seed, jobs, features) for recipe in recipes.values())
+    return run_trials(samplers, items, probes, by_material=leave_material_out, splits=drawn)

@@ -1,13 +1,19 @@
 """The tables of `compare` and of `study`."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from fplive.evaluation.averages import average
 from fplive.evaluation.comparison import Method, Trial, placings_of
+from fplive.evaluation.findings import UNGROUPED
 from fplive.evaluation.materials import materials_table
+from fplive.evaluation.records import _encode, _figures
 from fplive.evaluation.splits import Placing
-from fplive.evaluation.studies import RUNS, Study
+from fplive.evaluation.studies import ANECDOTAL_BELOW, RUNS, Study
 from fplive.evaluation.tables import Cell, Table
+from fplive.evaluation.text import number, table, table_lines
+from fplive.metrics.bootstrap import Estimate
+from fplive.training.recipe import Recipe
 
 MATERIAL_TABLES = ("materials", "unseen-materials")
 SHARED_TABLES = ("splits", "splits-unseen", *MATERIAL_TABLES)
@@ -154,3 +160,145 @@ def study_tables(studies: Mapping[str, Study], data: str) -> list[Table]:
         rows: list[list[Cell]] = [[spec, *map(each.get, columns)] for spec, each in by_spec.items()]
         tables.append(Table(name, title, data, ("descriptor", *columns), rows))
     return tables
+
+
+SVM_ALONE = (
+    "Every recipe shares the checks that catch fakes by themselves. The SVM's EER leaves them out, "
+    "so it is the one that compares the descriptors, and with published figures."
+)
+
+
+PAIRED_TEST = (
+    "p is the chance of so wide a gap between equally good recipes, allowing for the splits' "
+    "overlap and the number of recipes. Under 5%, the gap is called real."
+)
+
+
+def comparison_lines(trials: Sequence[Trial]) -> list[str]:
+    """The trials come best first."""
+    errors = {str(trial.recipe): trial.cross_validated["strict_ace"] for trial in trials}
+    _, *tables = table_lines(*comparison_tables(trials, ""))
+    return tables + _advice(errors, [{"": trial} for trial in trials])
+
+
+def method_lines(methods: Sequence[Method]) -> list[str]:
+    """The methods come best first."""
+    errors = {str(method.recipe): method.cross_validated for method in methods}
+    recipes = [method.trials for method in methods]
+    by = "strict ACE over the splits" if placings_of(recipes) else "cross-validated strict ACE"
+    heading = f"Ranked by LivDet's average of the {by}."
+    tables = table_lines(*method_tables(methods, ""))
+    return [heading, *tables, *_advice(errors, recipes)]
+
+
+def _advice(errors: Mapping[str, Estimate], recipes: Sequence[Mapping[str, Trial]]) -> list[str]:
+    """Both come best first. Each recipe has its trials by sensor."""
+    winning = list(recipes[0].values())
+    (_, best), *others = errors.items()
+    lines = ["", SVM_ALONE]
+    if placings := placings_of(recipes):
+        lines += _paired_test(placings)
+    elif close := [recipe for recipe, error in others if error.value <= best.high]:
+        lines.append(f"Within the winner's interval, so not shown to be worse: {', '.join(close)}.")
+    if winning[0].recipe.whole_frame:
+        lines.append("The winner reads the glass too: check the audit that `train` prints for it.")
+    if not all(trial.grouped for trial in winning):
+        lines.append(UNGROUPED)
+    return lines
+
+
+def _paired_test(placings: Mapping[str, Placing]) -> list[str]:
+    best, *others = placings
+    worse = [recipe for recipe in others if placings[recipe].really_worse]
+    lines = [f"Really worse than {best}: {', '.join(worse)}."] if worse else []
+    if close := [recipe for recipe in others if recipe not in worse]:
+        lines.append(f"These data cannot tell {best} apart from: {', '.join(close)}.")
+    return [PAIRED_TEST, *lines] if others else []
+
+
+def study_lines(spec: str, study: Study) -> list[str]:
+    users = len(study.users.names)
+    errors = (
+        (f"{source} training", *map(number, by.values())) for source, by in study.errors.items()
+    )
+    heading = f"{spec}: {users} fingers with both classes, {study.test_users} tested with the shift"
+    if min(users, study.test_users) < ANECDOTAL_BELOW:
+        heading += "; with so few, the figures are anecdotal"
+    return [
+        heading,
+        f" Error in percent, the mean of {RUNS} runs (Tables 5.5 to 5.7)",
+        *table([("", *study.errors["external"]), *errors]),
+        " Nearest neighbours in percent (Table 5.8)",
+        *table((name, number(share)) for name, share in study.neighbours.items()),
+        f" EER in percent, the mean of {RUNS} runs (Tables 5.9 to 5.11)",
+        *table((name, number(eer)) for name, eer in study.eers.items()),
+        "",
+    ]
+
+
+def comparison_record(trials: Sequence[Trial]) -> bytes:
+    placings = placings_of([{"": trial} for trial in trials])
+    return _encode([_recipe(trial.recipe, placings) | _trial(trial) for trial in trials])
+
+
+def methods_record(methods: Sequence[Method]) -> bytes:
+    """As for one dataset, but the figures at the top are LivDet's averages."""
+    placings = placings_of([method.trials for method in methods])
+    return _encode(
+        [
+            {
+                **_recipe(method.recipe, placings),
+                "cross_validated": _figures({"strict_ace": method.cross_validated}),
+                "test": _figures({"strict_ace": method.tested}),
+                "sensors": {sensor: _trial(trial) for sensor, trial in method.trials.items()},
+            }
+            for method in methods
+        ]
+    )
+
+
+def _recipe(recipe: Recipe, placings: Mapping[str, Placing]) -> dict[str, Any]:
+    placing = placings.get(str(recipe))
+    return {
+        "descriptor": recipe.spec(),
+        "whole_frame": recipe.whole_frame,
+        "over_splits": placing
+        and {
+            "mean": placing.strict_ace.mean(),
+            "sd": placing.spread,
+            "worst": placing.strict_ace.max(),
+            "behind": placing.behind,
+            "chance": placing.chance and 100 * placing.chance,
+            "really_worse": placing.really_worse,
+        },
+    }
+
+
+def _trial(trial: Trial) -> dict[str, Any]:
+    return {
+        "cross_validated": _figures(trial.cross_validated),
+        "test": trial.tested and _figures(trial.tested),
+        "unseen_materials": _figures(trial.unseen_materials),
+        "splits": trial.repeated
+        and {
+            "strict_ace": trial.repeated.strict_ace.tolist(),
+            "strict_ferrlive": trial.repeated.errors[:, 0].tolist(),
+            "strict_ferrfake": trial.repeated.errors[:, 1].tolist(),
+            "unseen_materials": trial.repeated.unseen,
+        },
+        "ms_per_image": 1000 * trial.seconds_per_image,
+    }
+
+
+def study_record(studies: Mapping[str, Study]) -> bytes:
+    return _encode(
+        {
+            spec: {
+                "fingers": len(study.users.names),
+                "error": study.errors,
+                "neighbours": study.neighbours,
+                "eer": study.eers,
+            }
+            for spec, study in studies.items()
+        }
+    )

@@ -1,23 +1,19 @@
 """Results for programs: JSON, with figures in percent and null for what was not measured."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict
 from math import isnan
 from typing import Any
 
-from fplive.evaluation.comparison import Method, Trial, placings_of
 from fplive.evaluation.evaluation import Evaluation
 from fplive.evaluation.findings import cautions, full_verdict, overview_verdict, worst_material
 from fplive.evaluation.leaderboard import INTEGRATED_COLUMNS, flaws, ranking_verdict
 from fplive.evaluation.ranking import Ranking, Standing
 from fplive.evaluation.representation import Representation
 from fplive.evaluation.sensors import Overview
-from fplive.evaluation.splits import Placing
-from fplive.evaluation.studies import Study
 from fplive.limits import MEBIBYTE
 from fplive.metrics.bootstrap import Estimate
-from fplive.training.recipe import Recipe
 
 
 def evaluation_record(evaluation: Evaluation) -> bytes:
@@ -76,60 +72,6 @@ def overview_record(overview: Overview) -> bytes:
     )
 
 
-def comparison_record(trials: Sequence[Trial]) -> bytes:
-    placings = placings_of([{"": trial} for trial in trials])
-    return _encode([_recipe(trial.recipe, placings) | _trial(trial) for trial in trials])
-
-
-def methods_record(methods: Sequence[Method]) -> bytes:
-    """As for one dataset, but the figures at the top are LivDet's averages."""
-    placings = placings_of([method.trials for method in methods])
-    return _encode(
-        [
-            {
-                **_recipe(method.recipe, placings),
-                "cross_validated": _figures({"strict_ace": method.cross_validated}),
-                "test": _figures({"strict_ace": method.tested}),
-                "sensors": {sensor: _trial(trial) for sensor, trial in method.trials.items()},
-            }
-            for method in methods
-        ]
-    )
-
-
-def _recipe(recipe: Recipe, placings: Mapping[str, Placing]) -> dict[str, Any]:
-    placing = placings.get(str(recipe))
-    return {
-        "descriptor": recipe.spec(),
-        "whole_frame": recipe.whole_frame,
-        "over_splits": placing
-        and {
-            "mean": placing.strict_ace.mean(),
-            "sd": placing.spread,
-            "worst": placing.strict_ace.max(),
-            "behind": placing.behind,
-            "chance": placing.chance and 100 * placing.chance,
-            "really_worse": placing.really_worse,
-        },
-    }
-
-
-def _trial(trial: Trial) -> dict[str, Any]:
-    return {
-        "cross_validated": _figures(trial.cross_validated),
-        "test": trial.tested and _figures(trial.tested),
-        "unseen_materials": _figures(trial.unseen_materials),
-        "splits": trial.repeated
-        and {
-            "strict_ace": trial.repeated.strict_ace.tolist(),
-            "strict_ferrlive": trial.repeated.errors[:, 0].tolist(),
-            "strict_ferrfake": trial.repeated.errors[:, 1].tolist(),
-            "unseen_materials": trial.repeated.unseen,
-        },
-        "ms_per_image": 1000 * trial.seconds_per_image,
-    }
-
-
 def ranking_record(ranking: Ranking) -> bytes:
     return _encode(
         {
@@ -168,20 +110,6 @@ def _standing(ranking: Ranking, standing: Standing) -> dict[str, Any]:
             for name, figures in standing.figures.items()
         },
     }
-
-
-def study_record(studies: Mapping[str, Study]) -> bytes:
-    return _encode(
-        {
-            spec: {
-                "fingers": len(study.users.names),
-                "error": study.errors,
-                "neighbours": study.neighbours,
-                "eer": study.eers,
-            }
-            for spec, study in studies.items()
-        }
-    )
 
 
 def _figures(figures: Mapping[str, Estimate]) -> dict[str, Any]:

@@ -33,6 +33,7 @@ def test_a_fake_on_a_third_of_a_finger_counts(models):
     features = model.pipeline.features(image)
     assert model.classifier.judge(features).score >= 50
     assert part.judge(features).score < 50
+    assert model.decide(features).objector == "fake-part"
     assert 0 <= model.score(image).degree < 50
 
 

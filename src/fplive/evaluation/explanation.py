@@ -41,7 +41,7 @@ def explain_print(
     if result.score is None:
         return Explanation(image, finger, result, None)
     objecting = (s for s in model.scorers if isinstance(s, AttackScorer) and s.map_title)
-    scorer = next((s for s in objecting if s.reason == result.reason), model.classifier)
+    scorer = next((s for s in objecting if s.name == result.objector), model.classifier)
     stages = model.pipeline.head_stages if scorer.reads_heads else model.pipeline.guard_stages
     whole_frame = scorer.reads_heads and model.pipeline.reads_whole_frame
     pipeline = Pipeline(

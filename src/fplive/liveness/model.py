@@ -56,21 +56,24 @@ class Model:
 
     def decide(self, features: Features) -> Result:
         """No score if any scorer cannot judge, and otherwise the lowest."""
-        margin, scores, embedded, objections = self.classifier.evidence_in(features), [], [], []
+        margin = self.classifier.evidence_in(features)
+        scores, embedded, objections = [], [], []
         for scorer in self.scorers:
             score, reason, cause = scorer.judge(features)
             if score is None:
                 assert cause is not None
-                return Result.refused(CannotJudgeError(cause, reason), margin)
+                refused = Result.refused(CannotJudgeError(cause, reason))
+                return replace(refused, margin=margin, objector=scorer.name)
             scores.append(score)
             if score < DECISION_POINT:
-                objections.append(reason)
+                objections.append((scorer.name, reason))
             if isinstance(scorer, AttackScorer) and scorer.embedded:
                 embedded.append(score)
         embedding = (
             self.embedding.of(features, [min(scores), *embedded]) if self.embedding else None
         )
-        return Result(min(scores), margin, None, next(iter(objections), ""), embedding)
+        objector, reason = objections[0] if objections else (None, "")
+        return Result(min(scores), margin, None, reason, embedding, objector=objector)
 
     def objection(self, features: Features) -> CannotJudgeError | None:
         """Why the print cannot be judged, if it cannot."""
@@ -79,6 +82,6 @@ class Model:
 
 
 def _assessed(result: Result, image: Grey, fingers: list[Region]) -> Result:
-    faint = Density.too_low in result.reason
+    faint = result.objector == Density.name
     quality, advice = assess(image, fingers, rejected=not result, faint=faint)
     return replace(result, quality=quality, advice=advice)

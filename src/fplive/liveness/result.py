@@ -28,10 +28,11 @@ class Result:
     embedding: tuple[float, ...] | None = field(default=None, repr=False)
     quality: int | None = None  # of the capture, 0 to 100; None if no image could be read
     advice: Advice | None = None  # None for a good capture
+    objector: str | None = field(default=None, repr=False)  # the scorer behind `reason`, by name
 
     @classmethod
-    def refused(cls, error: CannotJudgeError, margin: float | None = None) -> "Result":
-        return cls(None, margin, error.cause, str(error))
+    def refused(cls, error: CannotJudgeError) -> "Result":
+        return cls(None, None, error.cause, str(error))
 
     @property
     def degree(self) -> int:

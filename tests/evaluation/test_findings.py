@@ -22,6 +22,7 @@ from fplive.evaluation.comparison_tables import (
 from fplive.evaluation.det_plots import ranking_plot
 from fplive.evaluation.evaluation import Evaluation
 from fplive.evaluation.evaluation_tables import OVERVIEW_TABLES, overview_tables
+from fplive.evaluation.figure import figure_file
 from fplive.evaluation.findings import audit_findings, full_verdict, overview_cautions
 from fplive.evaluation.judges import ModelJudge
 from fplive.evaluation.leaderboard import RANKING_TABLES, ranking_tables
@@ -107,7 +108,7 @@ def test_a_caution_that_sensors_share_stands_once():
 
 def test_no_histogram_is_drawn_for_a_kind_that_is_absent():
     by_kind = {"genuine": np.array([90.0]), "attack": np.array([])}
-    drawn = score_histograms(by_kind, "pairs", "score", "", "svg").whole()
+    drawn = figure_file(score_histograms(by_kind, "pairs", "score", ""), "svg")
     assert b"genuine" in drawn
     assert b"attack" not in drawn
     assert b"without a score" not in drawn
@@ -117,10 +118,10 @@ def test_no_axes_are_drawn_without_a_curve():
     partial = Ranking(
         "", dict.fromkeys(["One", "Two"]), [Standing("a", {"One": MIXED}, {}, [])], []
     )
-    assert b">One<" in ranking_plot(partial, "svg").whole()
-    assert b">Two<" not in ranking_plot(partial, "svg").whole()
+    assert b">One<" in figure_file(ranking_plot(partial), "svg")
+    assert b">Two<" not in figure_file(ranking_plot(partial), "svg")
     empty = Ranking("", {"One": SimpleNamespace(pairs=[])}, [Standing("a", {}, {}, [])], [])
-    assert b"fakes accepted" not in ranking_plot(empty, "svg").whole()
+    assert b"fakes accepted" not in figure_file(ranking_plot(empty), "svg")
     for page in (ranking_page(empty), overview_page(overview(scored(live=[90])))):
         assert b"<img" not in page
 

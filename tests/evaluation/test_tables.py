@@ -10,7 +10,7 @@ import pytest
 from helpers import liveness
 
 from fplive.cli.exports import data_title
-from fplive.evaluation.figure import drawing
+from fplive.evaluation.figure import drawing, figure_file
 from fplive.evaluation.plots import WIDTH
 from fplive.evaluation.tables import Table
 from fplive.files import output_types
@@ -91,10 +91,10 @@ def test_only_our_own_tables_may_be_replaced(tmp_path):
 
 @pytest.mark.parametrize("image_format", ["png", "pdf", "svg"])
 def test_only_our_own_plots_may_be_replaced(tmp_path, image_format):
-    with drawing(WIDTH, 1, image_format) as (figure, picture):
+    with drawing(WIDTH, 1) as figure:
         figure.suptitle("$fplive")
     ours, theirs = (tmp_path / f"{name}.{image_format}" for name in ("ours", "theirs"))
-    ours.write_bytes(picture.whole())
+    ours.write_bytes(figure_file(figure, image_format))
     figure.texts.clear()
     figure.savefig(theirs, dpi=100)
     assert (output_types.PLOT.recognises(ours), output_types.PLOT.recognises(theirs)) == (

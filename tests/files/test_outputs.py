@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.channel import Channel
 from fplive.errors import SetupError
-from fplive.evaluation.figure import drawing
+from fplive.evaluation.figure import drawing, figure_file
 from fplive.files import output_types
 from fplive.files.locks import locked
 from fplive.files.outputs import Output, check_outputs, replacing, write_together
@@ -67,9 +67,9 @@ def test_a_released_output_is_of_its_own_kind_alone(name):
 @pytest.mark.parametrize("name", ["PLOT", "EXPLANATION", "PAIR_PICTURE"])
 def test_a_picture_is_of_its_own_kind_alone(tmp_path, name):
     output_type = getattr(output_types, name)
-    with drawing(1, 1, output_type=output_type) as (_, png):
+    with drawing(1, 1) as figure:
         pass
-    (tmp_path / "picture.png").write_bytes(png.whole())
+    (tmp_path / "picture.png").write_bytes(figure_file(figure, "png", output_type))
     assert may_replace(tmp_path / "picture.png") == {output_type.name}
 
 

@@ -142,9 +142,9 @@ def _of_dataset(options: Namespace, recipes: Sequence[Recipe], sweeps: dict[bool
     if options.plots:
         from fplive.evaluation.comparison_plots import comparison_plot, sweep_plot
 
-        exports.add_plot("comparison", comparison_plot(trials, title, exports.format))
+        exports.add_plot("comparison", comparison_plot(trials, title))
         for whole, name in sweeps.items():
-            exports.add_plot(name, sweep_plot(trials, whole, title, exports.format))
+            exports.add_plot(name, sweep_plot(trials, whole, title))
     exports.save()
     words = ["--dataset", options.dataset]
     if options.paths_from and options.data.is_file():
@@ -200,10 +200,10 @@ def _of_root(options: Namespace, recipes: Sequence[Recipe], sweeps: dict[bool, s
     if options.plots:
         from fplive.evaluation.comparison_plots import methods_plot, sweep_plot
 
-        exports.add_plot("comparison", methods_plot(methods, title, exports.format))
+        exports.add_plot("comparison", methods_plot(methods, title))
         for name, (sensor, whole) in swept.items():
             if trials := by_sensor.get(sensor.label):
-                exports.add_plot(name, sweep_plot(trials, whole, sensor.name, exports.format))
+                exports.add_plot(name, sweep_plot(trials, whole, sensor.name))
     exports.save()
     return _train_command(methods[0].recipe, options, root_words(options, root.spare))
 

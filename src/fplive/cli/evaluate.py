@@ -192,7 +192,7 @@ def _of_dataset(options: Namespace) -> None:
     if options.plots:
         from fplive.evaluation.evaluation_plots import evaluation_plots
 
-        for name, picture in evaluation_plots(evaluation, exports.format).items():
+        for name, picture in evaluation_plots(evaluation).items():
             exports.add_plot(name, picture)
     exports.save()
 
@@ -291,7 +291,7 @@ def _of_root(options: Namespace) -> None:
     if options.plots:
         from fplive.evaluation.det_plots import overview_plot
 
-        exports.add_plot("det", overview_plot(found, exports.format))
+        exports.add_plot("det", overview_plot(found))
     exports.save()
 
 

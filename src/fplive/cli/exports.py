@@ -1,18 +1,21 @@
-"""The folders of tables and of plots, which every command that measures can write."""
+"""Prints a report and writes its files, for every command that measures."""
 
 from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fplive.cli.options import show
 from fplive.errors import SetupError
+from fplive.evaluation.figure import figure_file, panel_files
+from fplive.evaluation.report import Report, as_json
 from fplive.evaluation.tables import Table
 from fplive.files.output_types import CSV_TABLE, LATEX_TABLE, PLOT
 from fplive.files.outputs import Output, check_distinct, check_outputs, write_together
 from fplive.files.places import name_of, same_file
 
-if TYPE_CHECKING:  # Matplotlib loads only for a plot
-    from fplive.evaluation.figure import Plot
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 EXPORT_OPTIONS = ("--tables", "--plots", "--plot-format", "--single-plots")
 
@@ -64,16 +67,47 @@ class Exports:
             self.add(sheet, table.csv())
             self.add(latex, table.latex())
 
-    def add_plot(self, name: str, plot: "Plot") -> None:
+    def add_plot(self, name: str, plot: "Figure") -> None:
         path = self._plots[name].path
-        self.add(self._plots[name], plot.whole())
-        for panel, content in plot.panels().items() if self._singly else ():
+        self.add(self._plots[name], figure_file(plot, self.format))
+        for panel, content in panel_files(plot, self.format).items() if self._singly else ():
             output = Output(path.with_name(f"{path.stem}-{panel}{path.suffix}"), PLOT)
             check_outputs(output)
             self.add(output, content)
 
     def save(self) -> None:
         write_together(self._contents)
+
+
+class ReportWriter(Exports):
+    """Knows all the files that the options ask for, so that they can be checked before the work.
+
+    A command keeps its inputs apart from `outputs`, calls `check`, measures, and calls `write`.
+    """
+
+    def __init__(self, options: Namespace, tables: Iterable[str], plots: Iterable[str]) -> None:
+        super().__init__(options, tables, plots)
+        given = vars(options)
+        self._json, self._page = options.json, given.get("report")
+        self._sheet = given.get("details") or given.get("csv")
+
+    @property
+    def outputs(self) -> list[Output]:
+        return [*filter(None, (self._json, self._sheet, self._page)), *super().outputs]
+
+    def write(self, report: Report) -> None:
+        """Prints the report, and replaces all its files together."""
+        show(report.lines)
+        self.add_tables(report.tables)
+        if self._json:
+            self.add(self._json, as_json(report.record))
+        if self._sheet:
+            self.add(self._sheet, report.sheet())
+        if self._page:
+            self.add(self._page, report.page())
+        for name, figure in report.plots().items() if self._plots else ():
+            self.add_plot(name, figure)
+        self.save()
 
 
 def data_title(data: Path, test: Path | None) -> str:

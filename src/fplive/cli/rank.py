@@ -4,8 +4,8 @@ from argparse import Namespace
 from pathlib import Path
 
 from fplive.cli.datasets import open_dataset
-from fplive.cli.exports import EXPORT_OPTIONS, Exports
-from fplive.cli.options import Parser, output_of, show
+from fplive.cli.exports import EXPORT_OPTIONS, ReportWriter
+from fplive.cli.options import Parser, output_of
 from fplive.datasets.competition import DatasetFiles, find_datasets, find_entries
 from fplive.evaluation.entries import Exam
 from fplive.evaluation.leaderboard import (
@@ -16,6 +16,7 @@ from fplive.evaluation.leaderboard import (
 )
 from fplive.evaluation.ranking import rank
 from fplive.evaluation.records import ranking_record
+from fplive.evaluation.report import Report
 from fplive.evaluation.text import summary_lines
 from fplive.files.output_types import CSV_TABLE, RANKING, RANKING_PAGE
 from fplive.files.outputs import Output, check_apart
@@ -50,34 +51,30 @@ def configure(parser: Parser) -> None:
 
 
 def run(options: Namespace) -> None:
-    exports = Exports(options, RANKING_TABLES, ["det"])
-    files = options.json, options.csv, options.report
-    outputs = *files, *exports.outputs
+    writer = ReportWriter(options, RANKING_TABLES, ["det"])
+    outputs = writer.outputs
     datasets, notes = find_datasets(options.datasets)
     entries, entry_notes = find_entries(options.entries, [each.name for each in datasets])
     check_apart(outputs, (p for each in entries for paths in each.outputs.values() for p in paths))
     exams = {each.name: _exam(each, options, outputs) for each in datasets}
-    exports.check(*files)
+    writer.check()
 
     ranking = rank(options.title or name_of(options.datasets), exams, entries, notes + entry_notes)
     tables = ranking_tables(ranking)
-    show(summary_lines(ranking_verdict(ranking), ranking.notes, *tables))
-    exports.add_tables(tables)
-    if options.json:
-        exports.add(options.json, ranking_record(ranking))
-    if options.csv:
-        exports.add(options.csv, ranking_sheet(ranking).csv())
-    if options.report:
-        from fplive.evaluation.page import ranking_page
+    from fplive.evaluation.det_plots import ranking_plot
+    from fplive.evaluation.page import ranking_page
 
-        exports.add(options.report, ranking_page(ranking))
-    if options.plots:
-        from fplive.evaluation.det_plots import ranking_plot
-
-        exports.add_plot("det", ranking_plot(ranking, exports.format))
-    exports.save()
+    report = Report(
+        lines=summary_lines(ranking_verdict(ranking), ranking.notes, *tables),
+        record=ranking_record(ranking),
+        tables=tables,
+        plots=lambda: {"det": ranking_plot(ranking)},
+        page=lambda: ranking_page(ranking),
+        sheet=lambda: ranking_sheet(ranking).csv(),
+    )
+    writer.write(report)
 
 
-def _exam(files: DatasetFiles, options: Namespace, outputs: tuple[Output | None, ...]) -> Exam:
+def _exam(files: DatasetFiles, options: Namespace, outputs: list[Output]) -> Exam:
     check_apart(outputs, [files.probes, files.templates])
     return Exam.read(files, open_dataset(files.labels, options, *outputs), options.encoding)

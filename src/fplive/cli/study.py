@@ -76,7 +76,7 @@ def run(options: Namespace) -> None:
         studies[spec] = run_study(sampler.recipe.only_head(), users, probes, options.seed)
         show(study_lines(spec, studies[spec]))
         if options.plots:
-            exports.add_plot(plots[spec], study_plot(spec, studies[spec], title, exports.format))
+            exports.add_plot(plots[spec], study_plot(spec, studies[spec], title))
     exports.add_tables(study_tables(studies, title))
     if options.json:
         exports.add(options.json, study_record(studies))

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from fplive.descriptors.banks import BITS, SHAPES, WINDOWS
 from fplive.descriptors.bsif import Bsif
 from fplive.evaluation.comparison import Method, Trial
-from fplive.evaluation.figure import Plot, drawing
+from fplive.evaluation.figure import drawing
 from fplive.evaluation.plots import WIDTH, draw_roc
 from fplive.files.printable import printable
 from fplive.metrics.bootstrap import Estimate
@@ -25,7 +25,7 @@ SVM_EER = "EER of the SVM alone"
 Measured: TypeAlias = tuple[Estimate, Estimate | None]  # cross-validated, and on a test set
 
 
-def comparison_plot(trials: Sequence[Trial], data: str, image_format: str) -> Plot:
+def comparison_plot(trials: Sequence[Trial], data: str) -> Figure:
     """The trials come best first."""
     shown = {str(trial.recipe): trial for trial in trials[:MOST_CURVES]}
     tested = {
@@ -33,7 +33,7 @@ def comparison_plot(trials: Sequence[Trial], data: str, image_format: str) -> Pl
         for name, trial in shown.items()
         if trial.test_results and (curve := trial.test_results.curve())
     }
-    with drawing(WIDTH, 8.5, image_format) as (figure, picture):
+    with drawing(WIDTH, 8.5) as figure:
         figure.suptitle(printable(data))
         (strict, svm), rocs = figure.subplots(2, 2, height_ratios=(2, 3))
         for axes, key, title in ((strict, "strict_ace", "Strict ACE"), (svm, "svm_eer", SVM_EER)):
@@ -48,10 +48,10 @@ def comparison_plot(trials: Sequence[Trial], data: str, image_format: str) -> Pl
             draw_roc(rocs[1], tested, "ROC, on the test set")
         else:
             rocs[1].remove()
-    return picture
+    return figure
 
 
-def methods_plot(methods: Sequence[Method], data: str, image_format: str) -> Plot:
+def methods_plot(methods: Sequence[Method], data: str) -> Figure:
     """The average, then each sensor. The methods come best first."""
     shown = methods[:MOST_CURVES]
     panels: dict[str, list[Measured]] = {"Average": [(m.cross_validated, m.tested) for m in shown]}
@@ -62,7 +62,7 @@ def methods_plot(methods: Sequence[Method], data: str, image_format: str) -> Plo
             for t in trials
         ]
     rows = ceil(len(panels) / 2)
-    with drawing(WIDTH, 0.8 + rows * (1.1 + 0.35 * len(shown)), image_format) as (figure, picture):
+    with drawing(WIDTH, 0.8 + rows * (1.1 + 0.35 * len(shown))) as figure:
         figure.suptitle(printable(f"{data}: strict ACE"))
         first = None
         for index, (title, measured) in enumerate(panels.items()):
@@ -72,7 +72,7 @@ def methods_plot(methods: Sequence[Method], data: str, image_format: str) -> Plo
             _intervals(axes, by_name, printable(title), named=index % 2 == 0)
         if any(trial.tested for trial in shown[0].trials.values()):
             _key(figure)
-    return picture
+    return figure
 
 
 def _intervals(axes: Axes, rows: Mapping[str, Measured], title: str, *, named: bool) -> None:
@@ -100,7 +100,7 @@ def _key(figure: Figure) -> None:
     figure.legend(handles=keys, loc="outside lower center", ncols=2)
 
 
-def sweep_plot(trials: Sequence[Trial], whole_frame: bool, data: str, image_format: str) -> Plot:
+def sweep_plot(trials: Sequence[Trial], whole_frame: bool, data: str) -> Figure:
     sweep = {
         (only.window, only.bits): trial
         for trial in trials
@@ -109,7 +109,7 @@ def sweep_plot(trials: Sequence[Trial], whole_frame: bool, data: str, image_form
         and trial.recipe.spec() == only.spec()
     }
     errors = {shape: sweep[shape].cross_validated["strict_ace"].value for shape in SHAPES}
-    with drawing(14, 8.5, image_format) as (figure, picture):
+    with drawing(14, 8.5) as figure:
         region = "whole frame" if whole_frame else "finger"
         figure.suptitle(printable(f"{data}: BSIF on the {region}, cross-validated"))
         (by_window, by_bits, trend), (error, time, mean) = figure.subplots(2, 3)
@@ -126,7 +126,7 @@ def sweep_plot(trials: Sequence[Trial], whole_frame: bool, data: str, image_form
         mean.set(xlabel="bits", ylabel="strict ACE (%)", title="Mean error of 5x5 to 17x17")
         _grid(error, errors, "Strict ACE (%)")
         _grid(time, {s: 1000 * sweep[s].seconds_per_image for s in SHAPES}, "Milliseconds an image")
-    return picture
+    return figure
 
 
 def _curves(trials: Mapping[str, Trial]) -> dict[str, Curve]:

@@ -7,7 +7,7 @@ from fplive.evaluation.averages import average
 from fplive.evaluation.comparison import Method, Trial, placings_of
 from fplive.evaluation.findings import UNGROUPED
 from fplive.evaluation.materials import materials_table
-from fplive.evaluation.records import _encode, _figures
+from fplive.evaluation.report import as_json, figures_record
 from fplive.evaluation.splits import Placing
 from fplive.evaluation.studies import ANECDOTAL_BELOW, RUNS, Study
 from fplive.evaluation.tables import Cell, Table
@@ -238,18 +238,18 @@ def study_lines(spec: str, study: Study) -> list[str]:
 
 def comparison_record(trials: Sequence[Trial]) -> bytes:
     placings = placings_of([{"": trial} for trial in trials])
-    return _encode([_recipe(trial.recipe, placings) | _trial(trial) for trial in trials])
+    return as_json([_recipe(trial.recipe, placings) | _trial(trial) for trial in trials])
 
 
 def methods_record(methods: Sequence[Method]) -> bytes:
     """As for one dataset, but the figures at the top are LivDet's averages."""
     placings = placings_of([method.trials for method in methods])
-    return _encode(
+    return as_json(
         [
             {
                 **_recipe(method.recipe, placings),
-                "cross_validated": _figures({"strict_ace": method.cross_validated}),
-                "test": _figures({"strict_ace": method.tested}),
+                "cross_validated": figures_record({"strict_ace": method.cross_validated}),
+                "test": figures_record({"strict_ace": method.tested}),
                 "sensors": {sensor: _trial(trial) for sensor, trial in method.trials.items()},
             }
             for method in methods
@@ -276,9 +276,9 @@ def _recipe(recipe: Recipe, placings: Mapping[str, Placing]) -> dict[str, Any]:
 
 def _trial(trial: Trial) -> dict[str, Any]:
     return {
-        "cross_validated": _figures(trial.cross_validated),
-        "test": trial.tested and _figures(trial.tested),
-        "unseen_materials": _figures(trial.unseen_materials),
+        "cross_validated": figures_record(trial.cross_validated),
+        "test": trial.tested and figures_record(trial.tested),
+        "unseen_materials": figures_record(trial.unseen_materials),
         "splits": trial.repeated
         and {
             "strict_ace": trial.repeated.strict_ace.tolist(),
@@ -291,7 +291,7 @@ def _trial(trial: Trial) -> dict[str, Any]:
 
 
 def study_record(studies: Mapping[str, Study]) -> bytes:
-    return _encode(
+    return as_json(
         {
             spec: {
                 "fingers": len(study.users.names),

@@ -5,10 +5,11 @@ from math import ceil
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.typing import LineStyleType
 
-from fplive.evaluation.figure import Plot, drawing
+from fplive.evaluation.figure import drawing
 from fplive.evaluation.plots import WIDTH, det_axes, det_dot, deviates
 from fplive.evaluation.ranking import Ranking
 from fplive.evaluation.scored import Scored
@@ -24,34 +25,32 @@ PANEL_HEIGHT, LEGEND_ROW_HEIGHT = 4.6, 0.25  # inches
 STRICTLY = "a -1000 is an error at every threshold, and dots mark 50"
 
 
-def ranking_plot(ranking: Ranking, image_format: str) -> Plot:
+def ranking_plot(ranking: Ranking) -> Figure:
     entries = {
         f"{standing.rank or 'unranked'}: {standing.name}": standing.liveness
         for standing in ranking.standings
         if standing.liveness
     }
-    return _overlaid(ranking.data, list(ranking.exams), entries, image_format)
+    return _overlaid(ranking.data, list(ranking.exams), entries)
 
 
-def overview_plot(overview: Overview, image_format: str) -> Plot:
+def overview_plot(overview: Overview) -> Figure:
     panel = "Each bundle on its own sensor"
     sensors = {each.label: {panel: each.evaluation.scored} for each in overview.averaged}
-    return _overlaid(overview.data, [panel], sensors, image_format)
+    return _overlaid(overview.data, [panel], sensors)
 
 
-def _overlaid(
-    data: str, panels: list[str], curves: Mapping[str, Mapping[str, Scored]], image_format: str
-) -> Plot:
+def _overlaid(data: str, panels: list[str], curves: Mapping[str, Mapping[str, Scored]]) -> Figure:
     """`curves` are by label and then by panel. A label looks the same in every panel."""
     panels = [panel for panel in panels if any(panel in each for each in curves.values())]
     if not panels:
-        with drawing(WIDTH, 0.5, image_format) as (figure, picture):
+        with drawing(WIDTH, 0.5) as figure:
             figure.suptitle(printable(f"{data}: no results with both live prints and fakes"))
-        return picture
+        return figure
     columns = min(2, len(panels))
     rows = ceil(len(panels) / columns)
     height = 0.5 + rows * PANEL_HEIGHT + ceil(len(curves) / LEGEND_COLUMNS) * LEGEND_ROW_HEIGHT
-    with drawing(WIDTH, height, image_format) as (figure, picture):
+    with drawing(WIDTH, height) as figure:
         figure.suptitle(printable(f"{data}: DET curves; {STRICTLY}"))
         axes = {panel: figure.add_subplot(rows, columns, n) for n, panel in enumerate(panels, 1)}
         for panel, each in axes.items():
@@ -65,7 +64,7 @@ def _overlaid(
         figure.legend(
             handles=keys, loc="outside lower center", ncols=LEGEND_COLUMNS, handlelength=3
         )
-    return picture
+    return figure
 
 
 def _draw(axes: Axes, scored: Scored, colour: str, dash: LineStyleType) -> None:

@@ -13,6 +13,7 @@ from fplive.evaluation.det_plots import overview_plot, ranking_plot
 from fplive.evaluation.evaluation import Evaluation
 from fplive.evaluation.evaluation_plots import evaluation_plots
 from fplive.evaluation.evaluation_tables import audit_tables, overview_tables
+from fplive.evaluation.figure import figure_file
 from fplive.evaluation.findings import (
     TOLERATED,
     audit_findings,
@@ -77,7 +78,9 @@ def evaluation_page(evaluation: Evaluation, *, thumbnails: bool) -> bytes:
         costs=cost(evaluation),
         audits=audit_tables(evaluation.audit, evaluation.data) if evaluation.audit else [],
         tables=figure_tables(evaluation),
-        plots={name: plot.whole() for name, plot in evaluation_plots(evaluation, "png").items()},
+        plots={
+            name: figure_file(plot, "png") for name, plot in evaluation_plots(evaluation).items()
+        },
         errors={
             title: scored.worst_errors(live)
             for title, live in (("Fakes accepted", False), ("Live prints rejected", True))
@@ -95,7 +98,7 @@ def overview_page(overview: Overview) -> bytes:
         title=f"Liveness evaluation: {overview.data}",
         verdict=overview_verdict(overview),
         tables=overview_tables(overview),
-        curves=overview_plot(overview, "svg").whole() if overview.averaged else None,
+        curves=figure_file(overview_plot(overview), "svg") if overview.averaged else None,
         cautions=overview_cautions(overview),
     )
 
@@ -106,7 +109,7 @@ def ranking_page(ranking: Ranking) -> bytes:
         title=f"Liveness ranking: {ranking.data}",
         verdict=ranking_verdict(ranking),
         tables=ranking_tables(ranking),
-        curves=ranking_plot(ranking, "svg").whole()
+        curves=figure_file(ranking_plot(ranking), "svg")
         if any(s.liveness for s in ranking.standings)
         else None,
         cautions=ranking.notes,

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import ConnectionPatch
 
 from fplive.arrays import Grey
-from fplive.evaluation.figure import drawing
+from fplive.evaluation.figure import drawing, figure_file
 from fplive.files.output_types import PAIR_PICTURE
 from fplive.matching.pattern import Minutia
 from fplive.matching.results import Match, Template
@@ -22,7 +22,7 @@ def pair_picture(
     """A PNG. `match` is that of the two templates, and each template is its image's."""
     tallest = max(image.shape[0] / image.shape[1] for image in (template_image, probe_image))
     height = 1.3 + 4.9 * min(tallest, 1.5)
-    with drawing(10, height, output_type=PAIR_PICTURE) as (figure, png):
+    with drawing(10, height) as figure:
         verdict = "the same finger" if match.accepted else "no match"
         figure.suptitle(f"Match score {match.score:.2f}: {verdict}")
         left, right = figure.subplots(1, 2)
@@ -34,7 +34,7 @@ def pair_picture(
             line.set(color=PAIRED_COLOUR, linewidth=0.6, alpha=0.6, in_layout=False)
             figure.add_artist(line)
         figure.legend(*left.get_legend_handles_labels(), loc="outside lower center", ncols=2)
-    return png.whole()
+    return figure_file(figure, "png", PAIR_PICTURE)
 
 
 def _draw(axes: Axes, role: str, image: Grey, template: Template, paired: list[Minutia]) -> None:

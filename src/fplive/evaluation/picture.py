@@ -8,7 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap
 
 from fplive.errors import CannotJudgeError
 from fplive.evaluation.explanation import Explanation, explain_print
-from fplive.evaluation.figure import drawing
+from fplive.evaluation.figure import drawing, figure_file
 from fplive.evaluation.plots import FAKE_COLOUR, LIVE_COLOUR
 from fplive.files.output_types import EXPLANATION
 from fplive.files.outputs import Output, check_apart, check_outputs, write_together
@@ -56,7 +56,7 @@ def headline(explanation: Explanation) -> str:
 
 def explanation_picture(explanation: Explanation) -> bytes:
     judged = explanation.local_scores is not None
-    with drawing(9.5 if judged else 6, 6, output_type=EXPLANATION) as (figure, png):
+    with drawing(9.5 if judged else 6, 6) as figure:
         figure.suptitle(textwrap.fill(headline(explanation), 60))
         panels = figure.subplots(1, 2 if judged else 1, squeeze=False)[0]
         for axes in panels:
@@ -75,4 +75,4 @@ def explanation_picture(explanation: Explanation) -> bytes:
             panels[1].set_title(explanation.title or "", fontsize="medium")
             scale = figure.colorbar(tint, shrink=0.7)
             scale.set_ticks([0, 50, 100], labels=["0, fake", "50", "100, live"])
-    return png.whole()
+    return figure_file(figure, "png", EXPLANATION)

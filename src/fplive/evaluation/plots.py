@@ -5,9 +5,10 @@ from statistics import NormalDist
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from fplive.arrays import Floats
-from fplive.evaluation.figure import Plot, drawing
+from fplive.evaluation.figure import drawing
 from fplive.files.printable import printable
 from fplive.limits import DECISION_POINT
 from fplive.metrics.curves import Curve
@@ -54,10 +55,10 @@ def det_dot(axes: Axes, rates: Floats, colour: str, label: str = "") -> None:
     axes.plot(*at, "o", color=colour, markeredgecolor="white", label=label, zorder=3, clip_on=False)
 
 
-def error_curves(curve: Curve, at_50: tuple[float, float], data: str, image_format: str) -> Plot:
+def error_curves(curve: Curve, at_50: tuple[float, float], data: str) -> Figure:
     """DET and ROC. `at_50` holds the shares of fakes accepted and of live prints rejected."""
     far, frr = at_50
-    with drawing(WIDTH, 5, image_format) as (figure, picture):
+    with drawing(WIDTH, 5) as figure:
         figure.suptitle(printable(data))
         det, roc = figure.subplots(1, 2)
         det_axes(det, "DET")
@@ -66,15 +67,13 @@ def error_curves(curve: Curve, at_50: tuple[float, float], data: str, image_form
         det.legend(loc="upper right")
         draw_roc(roc, {"": curve}, "ROC", max(at_50))
         roc.plot(100 * far, 100 * (1 - frr), "o", color="black", mec="white", clip_on=False)
-    return picture
+    return figure
 
 
-def score_histograms(
-    by_kind: Mapping[str, Floats], counted: str, score: str, data: str, image_format: str
-) -> Plot:
+def score_histograms(by_kind: Mapping[str, Floats], counted: str, score: str, data: str) -> Figure:
     """`counted` names what has a score, such as images, and `score` names the axis."""
     by_kind = {kind: scores for kind, scores in by_kind.items() if len(scores)}
-    with drawing(WIDTH, 0.9 + 1.35 * len(by_kind), image_format) as (figure, picture):
+    with drawing(WIDTH, 0.9 + 1.35 * len(by_kind)) as figure:
         figure.suptitle(printable(data))
         panels = figure.subplots(len(by_kind), sharex=True, squeeze=False)[:, 0]
         for axes, (kind, scores) in zip(panels, by_kind.items(), strict=True):
@@ -88,4 +87,4 @@ def score_histograms(
             axes.set(xlim=(0, 100), ylim=(0, None if len(judged) else 1), ylabel=counted)
             axes.locator_params("y", integer=True, nbins=3)
         panels[-1].set_xlabel(score)
-    return picture
+    return figure

@@ -1,23 +1,20 @@
 """Results for programs: JSON, with figures in percent and null for what was not measured."""
 
-import json
-from collections.abc import Mapping
 from dataclasses import asdict
-from math import isnan
 from typing import Any
 
 from fplive.evaluation.evaluation import Evaluation
 from fplive.evaluation.findings import cautions, full_verdict, overview_verdict, worst_material
 from fplive.evaluation.leaderboard import INTEGRATED_COLUMNS, flaws, ranking_verdict
 from fplive.evaluation.ranking import Ranking, Standing
+from fplive.evaluation.report import as_json, figures_record
 from fplive.evaluation.representation import Representation
 from fplive.evaluation.sensors import Overview
 from fplive.limits import MEBIBYTE
-from fplive.metrics.bootstrap import Estimate
 
 
 def evaluation_record(evaluation: Evaluation) -> bytes:
-    return _encode(_evaluation(evaluation))
+    return as_json(_evaluation(evaluation))
 
 
 def _evaluation(evaluation: Evaluation) -> dict[str, Any]:
@@ -29,13 +26,13 @@ def _evaluation(evaluation: Evaluation) -> dict[str, Any]:
         "fake_images": int((~evaluation.scored.live).sum()),
         "verdict": " ".join(full_verdict(evaluation)),
         "worst_material": worst_material(evaluation.scored),
-        **_figures(evaluation.figures),
+        **figures_record(evaluation.figures),
         "ms_per_image": None if seconds is None else 1000 * seconds,
         "peak_mib": evaluation.peak_bytes and evaluation.peak_bytes / MEBIBYTE,
         "problems": evaluation.problems,
         "cautions": cautions(evaluation),
         "audit": evaluation.audit and asdict(evaluation.audit),
-        "integrated": evaluation.integrated and _figures(evaluation.integrated.figures),
+        "integrated": evaluation.integrated and figures_record(evaluation.integrated.figures),
         "embeddings": evaluation.representation and _embeddings(evaluation.representation),
     }
 
@@ -47,13 +44,13 @@ def _embeddings(found: Representation) -> dict[str, Any]:
         "bytes": found.size,
         "within_limit": found.within_limit,
         "classifier": found.fitted,
-        **_figures(found.figures),
+        **figures_record(found.figures),
     }
 
 
 def overview_record(overview: Overview) -> bytes:
     labels = [each.label for each in overview.results]
-    return _encode(
+    return as_json(
         {
             "data": overview.data,
             "verdict": " ".join(overview_verdict(overview)),
@@ -72,16 +69,14 @@ def overview_record(overview: Overview) -> bytes:
     )
 
 
-def ranking_record(ranking: Ranking) -> bytes:
-    return _encode(
-        {
-            "data": ranking.data,
-            "verdict": " ".join(ranking_verdict(ranking)),
-            "datasets": list(ranking.exams),
-            "entries": [_standing(ranking, standing) for standing in ranking.standings],
-            "cautions": ranking.notes,
-        }
-    )
+def ranking_record(ranking: Ranking) -> dict[str, Any]:
+    return {
+        "data": ranking.data,
+        "verdict": " ".join(ranking_verdict(ranking)),
+        "datasets": list(ranking.exams),
+        "entries": [_standing(ranking, standing) for standing in ranking.standings],
+        "cautions": ranking.notes,
+    }
 
 
 def _standing(ranking: Ranking, standing: Standing) -> dict[str, Any]:
@@ -110,26 +105,3 @@ def _standing(ranking: Ranking, standing: Standing) -> dict[str, Any]:
             for name, figures in standing.figures.items()
         },
     }
-
-
-def _figures(figures: Mapping[str, Estimate]) -> dict[str, Any]:
-    return {
-        **{name: estimate.value for name, estimate in figures.items()},
-        "intervals": {name: [estimate.low, estimate.high] for name, estimate in figures.items()},
-        "counts": {
-            name: [[rate.events, rate.total] for rate in estimate.counts]
-            for name, estimate in figures.items()
-        },
-    }
-
-
-def _encode(record: object) -> bytes:
-    return json.dumps(_without_nan(record), indent=2, allow_nan=False).encode() + b"\n"
-
-
-def _without_nan(value: object) -> object:
-    if isinstance(value, dict):
-        return {key: _without_nan(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_without_nan(each) for each in value]
-    return None if isinstance(value, float) and isnan(value) else value

@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from sklearn.decomposition import PCA
 
-from fplive.evaluation.figure import Plot, drawing
+from fplive.evaluation.figure import drawing
 from fplive.evaluation.plots import draw_roc
 from fplive.evaluation.studies import MIN_USERS, Population, Study
 from fplive.files.printable import printable
 
 
-def study_plot(spec: str, study: Study, data: str, image_format: str) -> Plot:
+def study_plot(spec: str, study: Study, data: str) -> Figure:
     original = _in_two_axes(study.users)
     shifted = original.shifted(original.live)
-    with drawing(14, 10, image_format) as (figure, picture):
+    with drawing(14, 10) as figure:
         title = f"{data}, {spec}; two principal components, with circles live and stars fake"
         figure.suptitle(printable(title))
         grid = figure.add_gridspec(3, 12)
@@ -29,7 +30,7 @@ def study_plot(spec: str, study: Study, data: str, image_format: str) -> Plot:
         _scatter(figure.add_subplot(grid[2, 4:8]), shifted, range(MIN_USERS), "All four, shifted")
         curves = {f"{name}, EER {study.eers[name]:.1f}%": c for name, c in study.curves.items()}
         draw_roc(figure.add_subplot(grid[2, 8:]), curves, "ROC of all runs")
-    return picture
+    return figure
 
 
 def _in_two_axes(users: Population) -> Population:

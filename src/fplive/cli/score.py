@@ -76,7 +76,7 @@ def _score_list(
 ) -> None:
     if embed and detector.model.embedding is None:
         raise SetupError(
-            f"the bundle of dataset {detector.card.dataset} is of format 1, which holds no "
+            f"the bundle of dataset {detector.card.dataset} holds no "
             "embedding; retrain it with `liveness train`"
         )
     outputs = [Output(output, SCORES)]

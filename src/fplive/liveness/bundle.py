@@ -8,9 +8,9 @@ from fplive.arrays import Array
 from fplive.descriptors.banks import Banks
 from fplive.errors import SetupError
 from fplive.files.archive import read_archive, write_archive
-from fplive.liveness import format_1, format_2
 from fplive.liveness.codec import decode, encode
 from fplive.liveness.features import Features
+from fplive.liveness.migrations import migrated_bundle
 from fplive.liveness.model import Model
 from fplive.liveness.pipeline import Pipeline
 from fplive.liveness.plugins import encode_plugin, require_response, response
@@ -102,10 +102,7 @@ def save_bundle(bundle: Bundle, path: Path) -> None:
 
 def load_bundle(path: Path) -> Bundle:
     with read_archive(path, KIND, FORMAT) as (header, arrays):
-        if header["format"] == 1:
-            header = format_1.migrate_bundle(header, arrays)
-        if header.get("format") != FORMAT:
-            header = format_2.migrate_bundle(header, arrays)
+        header = migrated_bundle(header, arrays)
         banks = {name.removeprefix(BANK): a for name, a in arrays.items() if name.startswith(BANK)}
         stages, *parts = decode(
             [header.get(n) for n in ("stages", *PARTS)], arrays, Banks.stored(banks)

@@ -92,6 +92,19 @@ class Pipeline:
         return [s for s in self.stages if isinstance(s, Describe) and s.output != TEXTURE]
 
     @property
+    def head_recipe(self) -> str:
+        """Leaves out settings at their defaults, so a parameter added later changes nothing."""
+        return ", ".join(
+            f"{stage.channel} of the whole frame" if stage.whole_frame else str(stage.channel)
+            for stage in self.head_stages
+        )
+
+    @property
+    def head_filters(self) -> str:
+        """A digest of the filters that the heads' descriptors use."""
+        return digest_of(Pipeline(tuple(self.head_stages)).filters())
+
+    @property
     def guard_stages(self) -> tuple[Measurement, ...]:
         return tuple(stage for stage in self.measurements if stage not in self.head_stages)
 

@@ -9,20 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
-from fplive.descriptors.banks import Banks, digest_of
 from fplive.errors import CannotJudgeError, Cause, SetupError
-from fplive.files.archive import read_archive
 from fplive.files.lists import full_name
 from fplive.liveness.bundle import UNNAMED_SENSOR, Card
-from fplive.liveness.codec import decode
 from fplive.liveness.features import Features
-from fplive.liveness.format_1 import migrate_enrolment
+from fplive.liveness.migrations import means_in_enrolment_file
 from fplive.liveness.pipeline import Pipeline
-from fplive.liveness.stages import CorrectUnit, Describe
+from fplive.liveness.stages import CorrectUnit
 from fplive.recognition.gallery_file import GalleryFile, is_gallery, key_of
 
-KIND = "enrolment"
-FORMAT = 2
 MIN_IMAGES = 2
 
 
@@ -36,11 +31,8 @@ def mean_rows(pipeline: Pipeline, captures: Sequence[Features]) -> Features:
 
 def recipe_key(pipeline: Pipeline) -> str:
     """Equal for pipelines whose heads read the same features."""
-    heads, corrections = (
-        pipeline.head_stages,
-        (s for s in pipeline.stages if type(s) is CorrectUnit),
-    )
-    return " ".join([_meaning(heads), _filter_digest(heads), *map(repr, corrections)])
+    corrections = (repr(stage) for stage in pipeline.stages if type(stage) is CorrectUnit)
+    return " ".join([pipeline.head_recipe, pipeline.head_filters, *corrections])
 
 
 def stored_row(pipeline: Pipeline, features: Features) -> bytes:
@@ -68,31 +60,13 @@ class Enrolment:
 
     @classmethod
     def load(cls, path: Path, pipeline: Pipeline, card: Card) -> "Enrolment":
-        """From a gallery, or from an enrolment file of 0.1 or 0.2.
+        """From a gallery, or from an enrolment file.
 
         It suits any pipeline whose heads read the same features, so it outlives retraining.
         """
         if is_gallery(path):
             return cls(pipeline, _means_in_gallery(path, pipeline, card))
-        wanted = pipeline.head_stages
-        with read_archive(path, KIND, FORMAT) as (header, arrays):
-            if header["format"] == 1:
-                header = migrate_enrolment(header, pipeline.filters(), _filter_digest(wanted))
-            stored = decode(header["stages"], {}, Banks.stored({}))
-            if _meaning(stored) != _meaning(wanted) or header["filters"] != _filter_digest(wanted):
-                raise SetupError(
-                    f"{path} was made with another recipe or other filters ({_meaning(stored)}) "
-                    f"than this bundle ({_meaning(wanted)}); add the fingers to a gallery"
-                )
-            fingers = header["fingers"]
-            heads = {
-                stage.output: arrays[f"head/{index}"].reshape(len(fingers), stage.channel.length)
-                for index, stage in enumerate(wanted)
-            }
-            means = (
-                dict(zip(heads, rows, strict=True)) for rows in zip(*heads.values(), strict=True)
-            )
-            return cls(pipeline, dict(zip(fingers, means, strict=True)))
+        return cls(pipeline, means_in_enrolment_file(path, pipeline))
 
 
 def _means_in_gallery(path: Path, pipeline: Pipeline, card: Card) -> dict[str, Features]:
@@ -117,15 +91,3 @@ def _means_in_gallery(path: Path, pipeline: Pipeline, card: Card) -> dict[str, F
             "with `liveness gallery add --dataset N --models DIR`"
         )
     return means
-
-
-def _meaning(stages: Sequence[Describe]) -> str:
-    """Leaves out settings at their defaults, so a parameter that is added later changes nothing."""
-    return ", ".join(
-        f"{stage.channel} of the whole frame" if stage.whole_frame else str(stage.channel)
-        for stage in stages
-    )
-
-
-def _filter_digest(stages: Sequence[Describe]) -> str:
-    return digest_of(Pipeline(tuple(stages)).filters())

@@ -41,7 +41,7 @@ def judge_area(
         features = shifted(model.pipeline.features_within(given, mask), shift)
     except CannotJudgeError:
         return NOT_JUDGED
-    # A bundle of format 1 or 2 does not know how dark its sensor's prints are.
+    # Without a density check, only the template tells how dark this sensor's prints are.
     if Density.name not in features:
         least = template_density + np.log(MIN_DENSITY_OF_TEMPLATE)
         if Density.of(given.region.masked(mask)) < least:

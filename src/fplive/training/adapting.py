@@ -85,7 +85,7 @@ def adapt_bundle(
 ) -> Adaptation:
     if parent.card.ridge_period is None:
         raise SetupError(
-            f"the bundle of {parent.card.title} is of format 1, which does not describe its "
+            f"the bundle of {parent.card.title} does not describe its "
             f"sensor; train it again, or {INSTEAD}"
         )
     if parent.card.parent:

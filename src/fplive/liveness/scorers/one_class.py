@@ -42,7 +42,7 @@ class OneClassScorer(AttackScorer):
     map_title = "How like live skin each region is"
 
     skin: Gaussian = learnt()
-    material_weights: Floats | None = learnt()  # format 2 has many rows, and the highest counts
+    material_weights: Floats | None = learnt()  # a row for each material; the highest counts
     material_biases: Floats | None = learnt()
     scales: Floats = learnt()  # these two standardise the measures
     offsets: Floats = learnt()

@@ -1,15 +1,20 @@
-"""Rewrites the header of a format 1 bundle or enrolment as format 2's."""
+"""Rewrites old bundles and enrolment files as they are read. No other code knows those formats."""
 
 import hashlib
-from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fplive.arrays import Array
+from fplive.descriptors.banks import Banks
 from fplive.descriptors.channel import JOIN_FEATURES, JOIN_SCORES
 from fplive.descriptors.registry import TRAINING_SETTINGS
-from fplive.liveness.features import TEXTURE, rows_name
+from fplive.errors import SetupError
+from fplive.files.archive import read_archive
+from fplive.liveness.codec import decode
+from fplive.liveness.features import TEXTURE, Features, rows_name
+from fplive.liveness.pipeline import Pipeline
 
 Json = dict[str, Any]
 
@@ -36,8 +41,49 @@ SKIN_SPANS = {"name": "calibration", "live_span": 1e-9, "fake_span": 2.0}
 WHOLE_FRAME = " --whole-frame"
 
 
-def migrate_bundle(header: Json, arrays: dict[str, Array]) -> Json:
-    """Also adds to `arrays` those that format 2 keeps apart."""
+def migrated_bundle(header: Json, arrays: dict[str, Array]) -> Json:
+    """The header in today's format. Adds to `arrays` those that it keeps apart."""
+    for migrate in (_from_format_1, _from_format_2)[header["format"] - 1 :]:
+        header = migrate(header, arrays)
+    return header
+
+
+def means_in_enrolment_file(path: Path, pipeline: Pipeline) -> dict[str, Features]:
+    """Each finger's mean row for each head, from the file that galleries have replaced."""
+    with read_archive(path, "enrolment", 2) as (header, arrays):
+        if header["format"] == 1:
+            spec = header["recipe"].removesuffix(WHOLE_FRAME)
+            whole_frame = WHOLE_FRAME in header["recipe"]
+            stages = _head_stages(spec, whole_frame)
+            same_filters = header["features"] == _signature(spec, whole_frame, pipeline)
+        else:
+            stages, same_filters = header["stages"], header["filters"] == pipeline.head_filters
+        stored = Pipeline(decode(stages, {}, Banks.stored({})))
+        if stored.head_recipe != pipeline.head_recipe or not same_filters:
+            raise SetupError(
+                f"{path} was made with another recipe or other filters ({stored.head_recipe}) "
+                f"than this bundle ({pipeline.head_recipe}); add the fingers to a gallery"
+            )
+        fingers = header["fingers"]
+        heads = {
+            stage.output: arrays[f"head/{index}"].reshape(len(fingers), stage.channel.length)
+            for index, stage in enumerate(pipeline.head_stages)
+        }
+        return {
+            finger: {name: rows[index] for name, rows in heads.items()}
+            for index, finger in enumerate(fingers)
+        }
+
+
+def _signature(spec: str, whole_frame: bool, pipeline: Pipeline) -> str:
+    """Format 1 has only a digest of its recipe and filters together, so try the bundle's own."""
+    signature = hashlib.sha256(f"{_respelt(spec, explicit=True)} {whole_frame}".encode())
+    for _, bank in sorted(pipeline.filters().items()):
+        signature.update(bank.tobytes())
+    return signature.hexdigest()
+
+
+def _from_format_1(header: Json, arrays: dict[str, Array]) -> Json:
     spec, whole_frame = header["recipe"]["spec"], header["recipe"]["whole_frame"]
     heads = [
         {"name": "head", "weights": {"array": f"head/{index}"}, "bias": bias, "votes": _votes(part)}
@@ -74,19 +120,6 @@ def migrate_bundle(header: Json, arrays: dict[str, Array]) -> Json:
             }
         ],
         "card": {**header["card"], "recipe": recipe},
-    }
-
-
-def migrate_enrolment(header: Json, filters: Mapping[str, Array], digest: str) -> Json:
-    """Format 1 has only a digest of its recipe and filters together, so try the bundle's own."""
-    spec, whole_frame = header["recipe"].removesuffix(WHOLE_FRAME), WHOLE_FRAME in header["recipe"]
-    signature = hashlib.sha256(f"{_respelt(spec, explicit=True)} {whole_frame}".encode())
-    for _, bank in sorted(filters.items()):
-        signature.update(bank.tobytes())
-    return {
-        "stages": _head_stages(spec, whole_frame),
-        "filters": digest if signature.hexdigest() == header["features"] else None,
-        "fingers": header["fingers"],
     }
 
 
@@ -144,3 +177,32 @@ def _respelt(spec: str, *, explicit: bool) -> str:
 
     channels = (map(term, part.split(JOIN_FEATURES)) for part in spec.split(JOIN_SCORES))
     return JOIN_SCORES.join(map(JOIN_FEATURES.join, channels))
+
+
+def _from_format_2(header: Json, arrays: dict[str, Array]) -> Json:
+    """Format 3 has one list of scorers."""
+    heads = enumerate(header["classifier"]["heads"])
+    classifier = header["classifier"] | {"heads": [_head(h, rows_name(n)) for n, h in heads]}
+    if header.get("unit_shift"):
+        classifier["unit_shift"] = _head(header["unit_shift"], TEXTURE)
+    others = [
+        _one_class(each, arrays)
+        if each["name"] == "unlike-skin"
+        else each | {"classifier": classifier}
+        for each in header["doubts"]
+    ]
+    return header | {"scorers": [classifier, *header["checks"], *others]}
+
+
+def _head(head: Json, feature: str) -> Json:
+    name = "voting-head" if head["votes"] else "head"
+    return {"name": name, "feature": feature, "weights": head["weights"], "bias": head["bias"]}
+
+
+def _one_class(doubt: Json, arrays: dict[str, Array]) -> Json:
+    """Format 2 has the materials' standardisation folded into their weights."""
+    own, biases = dict(doubt), doubt.get("material_biases")
+    count = len(arrays[biases["array"]]) if biases else 1
+    arrays["one-class/scales"] = np.array([own.pop("distance_weight", 1), *[1.0] * count])
+    arrays["one-class/offsets"] = np.array([own.pop("distance_bias", 0), *[0.0] * count])
+    return own | {key: {"array": f"one-class/{key}"} for key in ("scales", "offsets")}

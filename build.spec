@@ -23,7 +23,7 @@ plugin_modules = [
 NOT_FOR_SCORING = [
     *("scipy", "sklearn", "skimage", "matplotlib", "jinja2", "dask", "distributed", "psutil"),
     *("wsq", "_wsq", "tkinter", "ssl", "_ssl", "_hashlib", "setuptools", "pytest", "yaml"),
-    *("PIL._avif", "PIL._webp", "PIL._imagingft", "PIL._imagingtk", "readline", "joblib"),
+    *("PIL._avif", "PIL._webp", "PIL._imagingft", "PIL._imagingtk", "readline"),
     *("onnx", "onnxruntime.quantization", "onnxruntime.tools", "onnxruntime.transformers"),
 ]
 # isal imports these from C, where PyInstaller cannot see it.

@@ -1,3 +1,4 @@
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -54,9 +55,22 @@ def test_what_was_read_before_the_source_failed_is_answered(jobs):
     assert results == [10, 12, 15, 20, 30, 60]
 
 
-def test_minus_one_job_is_every_core_without_joblib_too():
-    script = "import fplive; [result] = fplive.Detector(1).score_many([b''], jobs=-1)"
-    subprocess.run([sys.executable, "-c", script], check=True)
+@pytest.mark.parametrize("jobs", [None, -1])
+def test_every_core_is_used_within_a_containers_quota(monkeypatch, jobs):
+    from joblib.externals.loky.backend import context
+
+    monkeypatch.setattr(os, "cpu_count", lambda: 16)
+    monkeypatch.setattr(context, "_cpu_count_affinity", lambda cores: cores)
+    monkeypatch.setattr(context, "_cpu_count_cgroup", lambda cores: 5)
+    together = threading.Barrier(5)
+
+    def work(_):
+        together.wait(30)
+        return threading.get_ident()
+
+    assert len(set(parallel.ordered_map(work, range(20), jobs))) == 5
+    with parallel.workers_for(20, None) as run:
+        assert len(set(run(work, range(20), 1))) == 5
 
 
 def test_a_relative_path_starts_from_the_callers_folder_in_a_worker_too(

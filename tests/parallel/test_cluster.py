@@ -14,9 +14,10 @@ import pytest
 from distributed import Client, SchedulerPlugin
 from helpers import DRAWN, liveness, write_list
 
+from fplive import __version__
+from fplive.cli.workers import on_cluster
 from fplive.datasets.labelled import read_dataset
 from fplive.errors import SetupError
-from fplive.parallel import on_cluster
 from fplive.training.recipe import MIN_PER_CLASS, Recipe
 from fplive.training.samples import Sampler
 
@@ -72,6 +73,22 @@ def test_workers_that_lack_the_images_are_refused(client, tmp_path, live):
             list(run(abs, [1], 1))
 
 
+def test_a_worker_of_another_release_is_refused_whenever_it_appears(client):
+    def claim(version):
+        import fplive
+
+        fplive.__version__ = version
+
+    with on_cluster(client.scheduler.address, []) as run:
+        assert list(run(abs, [-1], 1)) == [1]
+        client.run(claim, "0.0.1")
+        try:
+            with pytest.raises(SetupError, match=f"install fplive {__version__}"):
+                list(run(abs, [-1], 1))
+        finally:
+            client.run(claim, __version__)
+
+
 @pytest.mark.parametrize(
     ("words", "lines", "fatal"),
     [([1, "t.txt", "p.txt", "a.txt", "b.txt"], 4, None), ([1, "p.txt", "a.txt", "b.npy"], 40, 5)],
@@ -96,7 +113,7 @@ def test_the_output_is_the_local_one_though_a_worker_is_killed(
 @pytest.mark.parametrize(
     ("before", "remedy"),
     [
-        ("import fplive.parallel as c; c.CONNECT_SECONDS = 0.2", "`dask scheduler` prints"),
+        ("import fplive.cli.workers as c; c.CONNECT_SECONDS = 0.2", "`dask scheduler` prints"),
         ("sys.modules['distributed'] = None", "pip install '.[dask]'"),
         ("sys.frozen = True", "drop --scheduler"),
     ],

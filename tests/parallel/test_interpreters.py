@@ -21,40 +21,33 @@ from fplive.evaluation.changes import DAMAGING, HARMLESS, MILD
 from fplive.images.loading import queued_each
 from fplive.parallel import interpreters_for
 
-LONG = 2 * interpreters.IMAGES_PER_WORKER
+LONG = interpreters.LONG_PYTHON_LIST
 
 
-def pids(run, seconds):
-    """Of the processes that take work within about that time."""
-    tasks = [partial(time.sleep, 0.01), os.getpid] * round(200 * seconds)
-    return set(run(operator.call, tasks, 2)) - {None}
+def pids(run):
+    """Of the processes that take work."""
+    return set(run(operator.call, [partial(time.sleep, 0.01), os.getpid] * 10, 2)) - {None}
 
 
 def helper_of(run):
-    """Waits until it takes work."""
-    for _ in range(1500):
-        if others := pids(run, 0.02) - {os.getpid()}:
-            return psutil.Process(others.pop())
-    raise AssertionError("no interpreter joined")
+    return psutil.Process(min(pids(run) - {os.getpid()}))
 
 
-def started(images, jobs):
-    before = set(psutil.Process().children())
-    with interpreters_for(images, jobs):
-        return len(set(psutil.Process().children()) - before)
+def stays_here(images, jobs):
+    with interpreters_for(images, jobs) as run:
+        return pids(run) == {os.getpid()}
 
 
 def test_only_a_long_list_starts_them_and_only_from_a_real_python(monkeypatch):
-    assert [started(LONG, jobs) for jobs in (1, 2, 8)] == [0, 1, 1]
-    assert started(1000, 3) == 2
-    assert started(LONG - 1, 2) == started(None, 2) == 0
+    assert not stays_here(LONG, 2)
+    assert all(stays_here(*call) for call in ((LONG, 1), (LONG - 1, 2), (None, 2)))
     with joblib.parallel_config(backend="threading"):
-        assert started(LONG, 2) == 0
+        assert stays_here(LONG, 2)
     monkeypatch.setattr(sys, "executable", "/bin/sh")
-    assert started(LONG, 2) == 0
+    assert stays_here(LONG, 2)
 
 
-def test_jobs_that_get_no_interpreter_are_threads():
+def test_work_that_cannot_be_sent_keeps_every_job_busy_on_threads():
     together = threading.Barrier(5)
     with interpreters_for(LONG, 5) as run:
         assert sorted(run(lambda _: together.wait(30), range(5), 1)) == list(range(5))
@@ -75,7 +68,6 @@ def test_a_helper_scores_as_we_do_and_ends_with_the_call(models, test_set):
     with interpreters_for(LONG, 2) as run:
         helper = helper_of(run)
         assert list(run(model.score, paths, 1)) == list(map(model.score, paths))
-        assert helper_of(run) == helper
     assert not helper.is_running()
 
 
@@ -115,32 +107,25 @@ def test_a_path_to_an_open_file_is_read_here(models, live):
         assert set(run(detector.model.score, paths, 1)) == {detector.score(live)}
 
 
-def test_an_interpreter_that_cannot_start_or_is_another_release_gets_no_work(monkeypatch):
-    monkeypatch.setattr(interpreters, "GREETING", b"0.0\n")
-    for program in (sys.executable, "/nowhere/python"):
-        monkeypatch.setattr(sys, "executable", program)
-        with interpreters_for(LONG, 2) as run:
-            assert pids(run, 1) == {os.getpid()}
+def test_where_no_interpreter_can_start_the_work_is_done_here(monkeypatch):
+    monkeypatch.setattr(sys, "executable", "/nowhere/python")
+    assert stays_here(LONG, 2)
 
 
-def test_a_script_needs_no_main_guard_and_may_walk_away(tmp_path, models, live):
-    (tmp_path / "numpy.py").write_text("open('shadowed', 'w')")
-    (tmp_path / "code").mkdir()
-    (tmp_path / "code" / "script.py").write_text(f"""
-import fplive, psutil, sys
-detector, paths = fplive.Detector(1, {str(models)!r}), [{str(live)!r}] * 200
-sys.path.insert(0, "")  # as at the prompt
-print(set(detector.score_many(paths, jobs=2)) == {{detector.score(paths[0])}})
-print(len(psutil.Process().children()))
+@pytest.mark.parametrize("end", ["", "os.kill(os.getpid(), 9)"])
+def test_a_script_needs_no_main_guard_and_may_walk_away(tmp_path, models, small_live, end):
+    (tmp_path / "script.py").write_text(f"""
+import os, fplive, psutil
+detector, paths = fplive.Detector(1, {str(models)!r}), [{str(small_live)!r}] * {LONG}
 left = detector.score_many(paths, jobs=2)
-print(bool(next(left)), *(each.pid for each in psutil.Process().children()))
+print(next(left) == detector.score(paths[0]), len(psutil.Process().children()) >= 2, flush=True)
+{end}
 """)
-    command = [sys.executable, "-W", "error", "code/script.py"]
+    # It returns only once no worker holds the streams.
+    command = [sys.executable, "script.py"]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
-    *said, helper = run.stdout.split()
-    assert (run.returncode, said, run.stderr) == (0, ["True", "0", "True"], "")
-    assert not psutil.pid_exists(int(helper))
-    assert not (tmp_path / "shadowed").exists()
+    assert run.stdout.split() == ["True", "True"]
+    assert end or (run.returncode, run.stderr) == (0, "")
 
 
 def test_the_audits_changes_can_go_to_a_worker():

@@ -8,6 +8,7 @@ import time
 from itertools import cycle, islice
 from pathlib import Path
 
+import cv2
 import numpy as np
 import psutil
 import pytest
@@ -33,6 +34,11 @@ def pid(_):
     return os.getpid()
 
 
+def slow_pid(_):
+    time.sleep(0.002)
+    return os.getpid()
+
+
 def mapped(work, items, lines, jobs, batch=1):
     with workers_for(lines, jobs) as run:
         yield from run(work, items, batch)
@@ -46,7 +52,7 @@ def slow_at_first(item):
 def test_only_a_long_list_on_several_jobs_starts_processes():
     assert set(mapped(pid, range(7), 7, jobs=2)) == {os.getpid()}
     assert set(mapped(pid, range(600), 600, jobs=1)) == {os.getpid()}
-    assert len(set(mapped(pid, range(600), 600, jobs=3)) - {os.getpid()}) == 3
+    assert len(set(mapped(slow_pid, range(600), 600, jobs=3)) - {os.getpid()}) == 3
 
 
 def test_results_keep_their_order_and_a_slow_one_bounds_the_reading_ahead(monkeypatch):
@@ -57,6 +63,15 @@ def test_results_keep_their_order_and_a_slow_one_bounds_the_reading_ahead(monkey
     skipped = next(items)
     assert skipped <= 20
     assert list(results) == [item for item in range(1, 600) if item != skipped]
+
+
+def opencv_threads(_):
+    return cv2.getNumThreads()
+
+
+def test_a_new_worker_gives_opencv_one_thread(monkeypatch):
+    monkeypatch.setattr(processes, "FORKS", False)
+    assert set(mapped(opencv_threads, range(9), 600, jobs=2)) == {1}
 
 
 def test_a_workers_error_reaches_the_caller_and_ends_the_workers():

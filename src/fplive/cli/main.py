@@ -51,8 +51,8 @@ def _fail(status: int, message: str) -> NoReturn:
 
 
 def _prepare_process() -> None:
-    # Our own threads already fill the cores. NumPy and OpenCV read these when they load.
-    os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
+    # Our own threads already fill the cores. NumPy reads this when it loads.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     os.environ["MPLBACKEND"] = "agg"  # a notebook names one that this environment may lack
     warnings.filterwarnings("ignore", module="PIL")  # each failure gets a line of its own
@@ -78,6 +78,7 @@ def _run(arguments: list[str]) -> None:
     if FROZEN and name and name not in FROZEN_COMMANDS:
         raise SetupError(f"this executable only scores; `{name}` needs the fplive Python package")
     command = import_module(f"fplive.cli.{name or 'score'}")
+    import_module("cv2").setNumThreads(1)  # only now, since it loads NumPy
     parser = Parser(prog=f"liveness {name or ''}".strip(), description=COMMANDS.get(name or ""))
     parser.add_argument("--version", action="version", version=f"fplive {__version__}")
     command.configure(parser)

@@ -59,11 +59,11 @@ def main() -> None:
     print(f"Built {result}, {result.stat().st_size / 1e6:.1f} MB")
     if sys.platform == "linux" and not under_wine:
         print((work / f"{name}-glibc.txt").read_text())
-    cards = [bundle.card for bundle in store.bundles.values() if not bundle.card.user_specific]
+    cards = [card for card in store.cards.values() if not card.user_specific]
     for sensor in missing_sensors((card.dataset, card.edition) for card in cards):
         print(f"WARNING: it has no bundle for {sensor}, so that call will fail.")
-    research = [bundle.card for bundle in Store.open(shipped("models")).bundles.values()]
-    if any(bundle.card in research for bundle in store.bundles.values()):
+    research = Store.open(shipped("models")).cards.values()
+    if any(card in research for card in store.cards.values()):
         print("It holds fplive's small research model. To submit your own, name MODELS (--models).")
 
 

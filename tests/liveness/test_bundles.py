@@ -7,6 +7,7 @@ from helpers import ROOT, liveness, refusal, score, write_list
 
 from fplive import Detector, SetupError
 from fplive.files.archive import read_archive, write_archive
+from fplive.liveness import store
 
 STORED = ROOT / "tests" / "stored"
 
@@ -80,6 +81,16 @@ def test_two_bundles_for_one_dataset_are_refused(bundle):
 def test_another_sensors_damage_does_not_stop_this_one(bundle, live):
     bundle.with_name("dataset-2.fplive").write_text("damaged")
     assert int(score(bundle.parent, [live], "--models", ".")[0]["degree"]) >= 50
+
+
+def test_only_the_bundle_that_is_asked_for_is_loaded(bundle, monkeypatch):
+    other = shutil.copy(STORED / "format-1" / "dataset-1-user-specific.fplive", bundle.parent)
+    loaded = []
+    monkeypatch.setattr(store, "load_bundle", loaded.append)
+    found = store.Store.open(bundle.parent)
+    assert str(found.holding(1, user_specific=True)) == other
+    found.find(1)
+    assert loaded == [bundle]
 
 
 def test_an_output_cannot_replace_the_bundle(bundle):

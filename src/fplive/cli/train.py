@@ -141,7 +141,7 @@ def _train_root(job: Job, options: Namespace) -> None:
         own.recipe.require_enough(data.items, f"are in {sensor.folder}")
         digest = own.digest(data.items, options.edition, options.source)
         earlier = store.holding(sensor.number, job.user_specific)
-        if earlier and store.bundles[earlier].card.job == digest:
+        if earlier and store.cards[earlier].job == digest:
             show([f"Dataset {sensor.number}, {sensor.name}: {earlier} is up to date."])
         else:
             store.place_for(sensor.number, job.user_specific, force=options.force)

@@ -100,6 +100,12 @@ def save_bundle(bundle: Bundle, path: Path) -> None:
     write_archive(path, KIND, FORMAT, {**header, "card": asdict(bundle.card)}, arrays)
 
 
+def read_card(path: Path) -> Card:
+    """Verifies the file's checksum, but neither builds nor runs its model."""
+    with read_archive(path, KIND, FORMAT) as (header, arrays):
+        return Card(**migrated_bundle(header, arrays)["card"])
+
+
 def load_bundle(path: Path) -> Bundle:
     with read_archive(path, KIND, FORMAT) as (header, arrays):
         header = migrated_bundle(header, arrays)

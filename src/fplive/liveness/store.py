@@ -3,43 +3,51 @@
 import operator
 import os
 import re
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from fplive.errors import SetupError
 from fplive.files.output_types import BUNDLE
 from fplive.files.outputs import Output, check_outputs
 from fplive.files.places import PACKAGE, shipped
-from fplive.liveness.bundle import SUFFIX, Bundle, load_bundle, save_bundle
+from fplive.liveness.bundle import SUFFIX, Bundle, Card, load_bundle, read_card, save_bundle
 
 BundleName: TypeAlias = int | str | os.PathLike[str]  # a dataset number, or a bundle's own path
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Store:
     folder: Path
-    bundles: dict[Path, Bundle]
+    cards: dict[Path, Card]
     damaged: dict[Path, SetupError]
 
     @classmethod
     def open(cls, folder: Path | None = None) -> "Store":
-        """Reads and verifies every bundle; by default, those that ship."""
+        """Reads every bundle's card; by default, of those that ship."""
         store = cls(folder or shipped("models"), {}, {})
-        for path in sorted(store.folder.glob(f"[!.]*{SUFFIX}")):
-            try:
-                store.bundles[path] = load_bundle(path)
-            except SetupError as error:
-                store.damaged[path] = error
+        store.cards.update(store._each(read_card, sorted(store.folder.glob(f"[!.]*{SUFFIX}"))))
         return store
 
+    @cached_property
+    def bundles(self) -> dict[Path, Bundle]:
+        """Loads and test-runs them all. Those that fail join `damaged`."""
+        return dict(self._each(load_bundle, self.cards))
+
+    def _each(self, read: Callable[[Path], T], paths: Iterable[Path]) -> Iterator[tuple[Path, T]]:
+        for path in paths:
+            try:
+                yield path, read(path)
+            except SetupError as error:
+                self.damaged[path] = error
+
     def holding(self, dataset: int, user_specific: bool) -> Path | None:
-        paths = [
-            path
-            for path, bundle in self.bundles.items()
-            if (bundle.card.dataset, bundle.card.user_specific) == (dataset, user_specific)
-        ]
+        wanted = dataset, user_specific
+        paths = [p for p, c in self.cards.items() if (c.dataset, c.user_specific) == wanted]
         if len(paths) > 1:
             names = " and ".join(path.name for path in paths)
             raise SetupError(f"{names} in {self.folder} are both for dataset {dataset}; keep one")
@@ -47,11 +55,10 @@ class Store:
 
     def find(self, dataset: int, user_specific: bool = False) -> Bundle:
         if path := self.holding(dataset, user_specific):
-            return self.bundles[path]
+            return load_bundle(path)
         if self.damaged:
             raise next(iter(self.damaged.values()))
-        cards = [bundle.card for bundle in self.bundles.values()]
-        others = [f"{card.dataset} ({card.title})" for card in cards]
+        others = [f"{card.dataset} ({card.title})" for card in self.cards.values()]
         sort, option = ("user-specific ", " --user-specific") if user_specific else ("", "")
         place = "among those that ship" if self.folder == shipped("models") else f"in {self.folder}"
         raise SetupError(
@@ -63,12 +70,13 @@ class Store:
 
     def verify(self) -> None:
         """Raises unless there are bundles, all whole, and no two for one dataset."""
+        bundles = self.bundles
         if self.damaged:
             raise next(iter(self.damaged.values()))
-        if not self.bundles:
+        if not bundles:
             raise SetupError(f"{self.folder} holds no bundle; make one with `liveness train`")
-        for bundle in self.bundles.values():
-            self.holding(bundle.card.dataset, bundle.card.user_specific)
+        for card in self.cards.values():
+            self.holding(card.dataset, card.user_specific)
 
     def place_for(self, dataset: int, user_specific: bool, *, force: bool) -> Path:
         """Where a new bundle goes. Refuses before any training if it cannot go there."""
@@ -79,8 +87,8 @@ class Store:
         name = f"dataset-{dataset}{'-user-specific' if user_specific else ''}{SUFFIX}"
         earlier = self.holding(dataset, user_specific)
         path = earlier or self.folder / name
-        if path != earlier and path in self.bundles:
-            raise SetupError(f"{path} holds {self.bundles[path].card}; rename it first")
+        if path != earlier and path in self.cards:
+            raise SetupError(f"{path} holds {self.cards[path]}; rename it first")
         if path.exists() and not force:
             raise SetupError(f"{path} already exists; add --force to replace it")
         check_outputs(Output(path, BUNDLE), folder=self.folder)
@@ -101,7 +109,7 @@ def open_bundle(
         return bundle, [Path(dataset)]
     number = int(dataset) if isinstance(dataset, str) else operator.index(dataset)
     store = Store.open(Path(models) if models else None)
-    return store.find(number, user_specific), list(store.bundles)
+    return store.find(number, user_specific), list(store.cards)
 
 
 def save_into(folder: Path, bundle: Bundle, *, force: bool) -> Path:
@@ -128,7 +136,7 @@ def save_checked(bundle: Bundle, path: Path) -> None:
         raise SetupError(f"{path} would hold dataset {card.dataset}; name another file or dataset")
     earlier = None
     with suppress(SetupError):  # it is absent or damaged
-        earlier = load_bundle(path).card
+        earlier = read_card(path)
     if earlier and (earlier.dataset, earlier.user_specific) != (card.dataset, card.user_specific):
         raise SetupError(f"{path} would be lost: it holds {earlier}; name another file")
     save_bundle(bundle, path)

@@ -26,8 +26,6 @@ NOT_FOR_SCORING = [
     *("PIL._avif", "PIL._webp", "PIL._imagingft", "PIL._imagingtk", "readline"),
     *("onnx", "onnxruntime.quantization", "onnxruntime.tools", "onnxruntime.transformers"),
 ]
-# isal imports these from C, where PyInstaller cannot see it.
-IMPORTED_FROM_C = ["isal.igzip_lib", "gzip"]
 PROTOBUF = [f"google.protobuf.{each}" for each in ("descriptor_pb2", "message_factory", "text_format")]
 RUNTIME = ["onnxruntime", "google._upb._message", *PROTOBUF] if has_network else []
 # ONNX Runtime's Python module holds the whole runtime, so its library for C is not needed.
@@ -42,7 +40,7 @@ analysis = Analysis(
         (str(resnet), "fplive/descriptors/resnet"),
         *((str(plugins / path), str(path.parent)) for path in plugin_files if path.suffix != ".py"),
     ],
-    hiddenimports=[*IMPORTED_FROM_C, *RUNTIME, *plugin_modules, *(f"fplive.cli.{each}" for each in ("score", *FROZEN_COMMANDS))],
+    hiddenimports=[*RUNTIME, *plugin_modules, *(f"fplive.cli.{each}" for each in ("score", *FROZEN_COMMANDS))],
     excludes=NOT_FOR_SCORING,
 )
 binaries = [entry for entry in analysis.binaries if not any(each in entry[0] for each in UNUSED_LIBRARIES)]

@@ -10,7 +10,6 @@ ROOT = Path(__file__).resolve().parents[1]
 PYTHON_VERSION = "3.11"
 FROM_REQUIREMENTS = (
     "chardet",
-    "isal",
     "numpy",
     "onnxruntime",
     "opencv-python-headless",

@@ -213,7 +213,7 @@ def test_a_bmp_is_sized_up_before_it_is_decoded():
 
 
 def test_the_usual_files_need_no_pillow(tmp_path):
-    for kind in ("png", "rgb png", "palette png", "bmp", "jp2", "record"):
+    for kind in ("png", "rgb png", "palette png", "jp2", "record"):
         (tmp_path / kind).write_bytes(FILES[kind]())
     program = (
         "import os, sys; from fplive import Detector; from fplive.images.loading import load_grey;"

@@ -1,8 +1,13 @@
 """Image files, told by their content. Pillow is slow to import, so it waits until one needs it."""
 
+import re
+import struct
+import zlib
+
 from fplive.arrays import Grey
-from fplive.images import bmp, finger_record, jpeg2000, png, wsq
-from fplive.images.pixels import from_opencv, opencv_pixels, unreadable
+from fplive.images import finger_record, jpeg2000, wsq
+from fplive.images.pixels import check_size, from_opencv, opencv_pixels, unreadable
+from fplive.images.sources import BASE64_ADVICE
 
 SUFFIXES = frozenset(
     {".png", ".bmp", ".tif", ".tiff", ".jpg", ".jpeg", ".pgm", ".ppm", ".wsq"}
@@ -11,6 +16,24 @@ SUFFIXES = frozenset(
 )
 # Classic TIFF and BigTIFF in both byte orders, and two faulty headers that Pillow forgives.
 TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"II\0*", b"MM*\0")
+PNG_MAGIC = b"\x89PNG\r\n\x1a\n"
+PNG_END = b"\0\0\0\0IEND\xaeB`\x82"
+
+# What fingerprint kits give besides images, told apart so that a refusal can say what to do.
+HEAD_LENGTH = 1000
+ADVICE = {
+    rb"\x89FPT": "it is a stored template, which holds no image; give the finger's image",
+    rb"FMR\0": (
+        "it is a minutiae template (ISO/IEC 19794-2 or ANSI 378), which holds no image; "
+        "export the finger's image instead"
+    ),
+    rb"(FAC|IIR)\0": "it is the record of a face or an iris; give a finger's (ISO/IEC 19794-4)",
+    rb"1\.0+1:\d|.*<(\w+:)?NISTBiometricInformationExchangePackage": (
+        "it is an ANSI/NIST-ITL transaction; extract each finger's image to a file of its own"
+    ),
+}
+BASE64 = re.compile(rb'\s*"?(data:[^,]*;base64,|[\w+/-]{60}[\w+/=\r\n-]*"?\s*\Z)')
+UNICODE_PADDING = b"\0\xff\xfe\xef\xbb\xbf"  # UTF-16's zeros, and byte order marks
 
 
 def decode(data: bytes) -> Grey:
@@ -22,10 +45,8 @@ def decode(data: bytes) -> Grey:
 
 
 def _decode_image(data: bytes) -> Grey:
-    if data.startswith(png.MAGIC):
-        return png.decode(data, _by_pillow)
-    if bmp.is_usual(data):
-        return from_opencv(opencv_pixels(data))
+    if data.startswith(PNG_MAGIC):
+        return _png(data)
     if data.startswith(jpeg2000.MAGIC):
         return jpeg2000.decode(data)
     if data.startswith(wsq.MAGIC):
@@ -40,4 +61,47 @@ def _decode_image(data: bytes) -> Grey:
 def _by_pillow(data: bytes) -> Grey:
     from fplive.images import pillow
 
+    if not data.startswith(pillow.MAGIC):
+        raise unreadable(_mistaken_for_image(data))
     return pillow.decode(data)
+
+
+def _png(data: bytes) -> Grey:
+    """By OpenCV, which notices missing rows where Pillow does not."""
+    chunks = _pixel_chunks(data)
+    if len(chunks) < 2 or not chunks[0].startswith(b"IHDR", 4):
+        raise unreadable("the PNG header is damaged")
+    check_size(*struct.unpack_from(">II", chunks[0], 8))
+    bare = b"".join([PNG_MAGIC, *chunks, PNG_END])
+    pixels = opencv_pixels(bare, "the PNG data is truncated or damaged")
+    if pixels.ndim == 2 and any(chunk.startswith(b"tRNS", 4) for chunk in chunks):
+        return _by_pillow(bare)  # OpenCV ignores a transparent grey
+    return from_opencv(pixels)
+
+
+def _pixel_chunks(data: bytes) -> list[bytes]:
+    """Without metadata or damage, of which libpng would complain on standard error."""
+    chunks, start = [], len(PNG_MAGIC)
+    while (kind := data[start + 4 : start + 8]).isalpha() and kind != b"IEND":
+        end = start + 12 + int.from_bytes(data[start : start + 4])
+        chunk, start = data[start:end], end
+        if end > len(data):
+            raise unreadable("the file is truncated")
+        if kind in (b"IHDR", b"PLTE", b"tRNS", b"IDAT"):
+            if zlib.crc32(chunk[4:-4]) != int.from_bytes(chunk[-4:]):
+                raise unreadable(f"the PNG {'data' if kind == b'IDAT' else 'header'} is damaged")
+            chunks.append(chunk)
+        elif kind[:1].isupper():
+            raise unreadable(f"the PNG has an unknown critical chunk, {kind.decode()}")
+    return chunks
+
+
+def _mistaken_for_image(data: bytes) -> str:
+    """What to say of a file in no format that is read."""
+    head = data[:HEAD_LENGTH]
+    for pattern, advice in ADVICE.items():
+        if re.match(pattern, head, re.DOTALL):
+            return advice
+    if BASE64.match(head.translate(None, UNICODE_PADDING)):
+        return BASE64_ADVICE
+    return "not PNG, BMP, TIFF, JPEG, JPEG 2000, PGM, WSQ or ISO/IEC 19794-4"

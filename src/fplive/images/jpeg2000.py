@@ -6,11 +6,8 @@ OpenCV decodes it, since Pillow holds the interpreter's lock meanwhile and cuts 
 import struct
 from math import ceil
 
-import cv2
-import numpy as np
-
 from fplive.arrays import Grey
-from fplive.images.pixels import check_size, from_opencv, unreadable
+from fplive.images.pixels import check_size, from_opencv, opencv_pixels, unreadable
 
 SIGNATURE = b"\0\0\0\x0cjP  \r\n\x87\n"
 START_OF_CODESTREAM = b"\xff\x4f\xff\x51"
@@ -38,10 +35,8 @@ def decode(data: bytes) -> Grey:
         )
     if bare:
         data = _boxed(stream, width, height, components, depth)
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
-    if pixels is None:
-        raise unreadable("the JPEG 2000 data is damaged, or of a kind that cannot be decoded")
-    return from_opencv(pixels, depth)
+    damaged = "the JPEG 2000 data is damaged, or of a kind that cannot be decoded"
+    return from_opencv(opencv_pixels(data, damaged), depth)
 
 
 def _codestream(data: bytes) -> bytes:

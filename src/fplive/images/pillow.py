@@ -13,16 +13,16 @@ from PIL.PngImagePlugin import PngImageFile
 from PIL.PpmImagePlugin import PpmImageFile
 
 from fplive.arrays import Array, Grey
-from fplive.images import mistaken
-from fplive.images.pixels import check_size, from_opencv, opencv_pixels, to_grey, unreadable
+from fplive.images.pixels import check_size, to_grey, unreadable
 from fplive.images.sources import read_file
 
-OPENERS: dict[bytes | tuple[bytes, ...], Callable[[io.BytesIO], ImageFile.ImageFile]] = {
+OPENERS: dict[bytes, Callable[[io.BytesIO], ImageFile.ImageFile]] = {
     b"\x89PNG": PngImageFile,
     b"BM": BmpImageFile,
     b"\xff\xd8\xff": JpegImageFile,
-    (b"P1", b"P2", b"P3", b"P4", b"P5", b"P6", b"Pf"): PpmImageFile,
+    **dict.fromkeys((b"P1", b"P2", b"P3", b"P4", b"P5", b"P6", b"Pf"), PpmImageFile),
 }
+MAGIC = tuple(OPENERS)
 JPEG_END = b"\xff\xd9"
 # Zeros for more than a block, after each of the restart markers that a decoder may be waiting for.
 JPEG_FILLER = bytes(512).join([b"", *(bytes([0xFF, 0xD0 + n]) for n in range(8)), b""])
@@ -30,19 +30,15 @@ OUR_FORMATS = {"PNG", "BMP", "TIFF", "JPEG", "JPEG2000", "PPM", "WSQ"}  # as Pil
 
 
 def decode(data: bytes) -> Grey:
-    opener = next((opener for magic, opener in OPENERS.items() if data.startswith(magic)), None)
-    if opener is None:
-        raise unreadable(mistaken.describe(data))
+    opener = next(opener for magic, opener in OPENERS.items() if data.startswith(magic))
     image = opener(io.BytesIO(data))
     check_size(*image.size)
     if image.format == "JPEG":
         return _jpeg(image, data)
     if image.format == "PPM" and (deep := _deep_netpbm(image, data)) is not None:
         return deep
-    deep_colour = image.format == "PNG" and image.mode != "I;16" and ";16" in str(image.tile)
-    load(image)  # which checks the file
-    # Of deep colour, Pillow keeps only the high bytes.
-    return from_opencv(opencv_pixels(data)) if deep_colour else grey(image)
+    load(image)
+    return grey(image)
 
 
 def _jpeg(image: ImageFile.ImageFile, data: bytes) -> Grey:

@@ -54,11 +54,11 @@ def to_grey(pixels: Array, depth: int | None = None, *, premultiplied: bool = Fa
     return luma((np.minimum(ink, alpha) + (255 - alpha)).astype(np.uint8))
 
 
-def opencv_pixels(data: bytes) -> Array:
+def opencv_pixels(data: bytes, damaged: str = "the data is truncated or damaged") -> Array:
     """A file's samples in their own depth. Check its size first."""
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
-        raise ValueError("the data is truncated or damaged")
+        raise ValueError(damaged)
     return pixels
 
 

@@ -22,7 +22,7 @@ from fplive.liveness.model import Model
 from fplive.liveness.store import Store
 from fplive.parallel import ordered_map
 from fplive.training.adapting import adapt_bundle
-from fplive.training.live_only import LiveOnlyRecipe
+from fplive.training.recipe import LiveOnlyRecipe
 from fplive.training.samples import Sample, Sampler, Samples
 from fplive.training.trainer import train
 

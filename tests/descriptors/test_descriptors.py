@@ -13,8 +13,8 @@ from fplive.ridges.imaging import warped
 from fplive.ridges.mask import find_finger
 from fplive.ridges.region import Region
 from fplive.testing import check_descriptor
-from fplive.training.building import build_bundle
 from fplive.training.cache import FeatureCache
+from fplive.training.job import build_bundle
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Sampler
 from fplive.training.synthetic import FRAME, synthetic_print

@@ -16,8 +16,7 @@ from fplive.liveness.pipeline import Pipeline
 from fplive.liveness.scorers.base import AttackScorer
 from fplive.liveness.scorers.examples import UnitPrints
 from fplive.liveness.stages import Measurement
-from fplive.training.building import build_bundle
-from fplive.training.job import Job
+from fplive.training.job import Job, build_bundle
 from fplive.training.recipe import Recipe
 from fplive.training.synthetic import synthetic_print
 

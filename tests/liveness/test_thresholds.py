@@ -17,7 +17,6 @@ from fplive.liveness.statistics import Gaussian
 from fplive.training.folds import folds_of
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Sample, Samples
-from fplive.training.shift import shift_samples
 
 ROWS = "rows/0"
 
@@ -183,7 +182,7 @@ def test_folds_hold_out_people_and_else_fingers(people, folds, shared):
 
 def test_the_shift_needs_two_live_images_of_a_finger():
     given = [sample("a", 1), sample("a", 3), sample("a", 9, live=False), sample("b"), sample(None)]
-    moved = shift_samples(Samples(Recipe.parse("lbp"), given))
+    moved = Samples(Recipe.parse("lbp"), given).user_specific()
     assert [each.features["rows/0"].item() for each in moved.usable] == [-2, 2, 7]
     assert [each.shift["rows/0"].item() for each in moved.usable] == [3, 1, 2]
     assert [error.cause for _, error in moved.left_out] == [Cause.NOT_ENROLLED] * 2

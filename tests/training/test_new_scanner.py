@@ -17,9 +17,9 @@ from fplive.liveness.scorers.thresholds import LiveShare
 from fplive.liveness.store import Store
 from fplive.ridges.imaging import blurred, to_grey
 from fplive.training.adapting import adapt
+from fplive.training.augmentations import SIMULATIONS, Original
 from fplive.training.job import Job
-from fplive.training.live_only import LiveOnlyRecipe
-from fplive.training.materials import SIMULATIONS, Original
+from fplive.training.recipe import LiveOnlyRecipe
 from fplive.training.synthetic import synthetic_print, write_dataset
 
 LIVE_ONLY = LiveOnlyRecipe.parse("steered")

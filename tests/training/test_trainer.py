@@ -11,12 +11,10 @@ from fplive.images.loading import load_grey
 from fplive.liveness.features import rows_name
 from fplive.liveness.scorers.examples import MATERIALS, UNSEEN_MATERIALS
 from fplive.liveness.scorers.traits import Area
-from fplive.training.building import build_bundle
 from fplive.training.cache import FeatureCache
-from fplive.training.job import Job
+from fplive.training.job import Job, build_bundle
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Sampler, labels
-from fplive.training.shift import shift_samples
 from fplive.training.trainer import train
 
 RECIPE = Recipe.parse("steered:casts=yes++lbp")
@@ -75,7 +73,7 @@ def test_a_fold_model_is_fitted_calibrated_and_guarded_without_its_fold(samples,
 
 def test_an_image_is_left_out_of_its_own_enrolment_mean(samples):
     own = [s for s in samples.usable if s.item.finger == "1"]
-    moved = [s for s in shift_samples(samples).usable if s.item.finger == "1"]
+    moved = [s for s in samples.user_specific().usable if s.item.finger == "1"]
     rows, live = np.vstack([s.features[ROWS] for s in own]), labels(own)
     for index, sample in enumerate(moved):
         others = live & (np.arange(len(own)) != index)

@@ -34,7 +34,7 @@ from fplive.evaluation.splits import MIN_SPLITS, MOST_SPLITS, Splits
 from fplive.files.output_types import COMPARISON
 from fplive.parallel import Map, workers_for
 from fplive.training.cache import FeatureCache
-from fplive.training.recipe import Recipe, require_both_classes
+from fplive.training.recipe import Recipe
 from fplive.training.samples import Sampler
 
 SWEEPS = {False: "sweep", True: "sweep-whole-frame"}  # the plots' names, by the frame
@@ -126,7 +126,7 @@ def _of_dataset(options: Namespace, recipes: Sequence[Recipe], sweeps: dict[bool
     outputs = options.json, *exports.outputs
     data = open_dataset(options.data, options, *outputs)
     test = open_dataset(options.test, options, *outputs).items if options.test else []
-    require_both_classes(data.items, f"are in {options.data}")
+    recipes[0].require_enough(data.items, f"are in {options.data}")
     if options.leave_material_out and not materials(data.items):
         raise SetupError(NO_MATERIALS)
     splits = _splits(data.items, options)

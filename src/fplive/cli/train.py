@@ -23,10 +23,8 @@ from fplive.liveness.bundle import UNNAMED_SENSOR, Bundle
 from fplive.liveness.scorers.thresholds import Target
 from fplive.liveness.store import Store, save_into
 from fplive.parallel import progress, threads
-from fplive.training.building import build_bundle
-from fplive.training.job import Job
-from fplive.training.live_only import LiveOnlyRecipe
-from fplive.training.recipe import Recipe
+from fplive.training.job import Job, build_bundle
+from fplive.training.recipe import LiveOnlyRecipe, Recipe
 
 
 def configure(parser: Parser) -> None:

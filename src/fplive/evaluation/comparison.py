@@ -28,10 +28,9 @@ from fplive.evaluation.splits import (
 from fplive.liveness.parameters import MIN_PER_CLASS
 from fplive.liveness.result import Result
 from fplive.metrics.bootstrap import Estimate
-from fplive.training.building import seen_in
 from fplive.training.cache import FeatureCache
-from fplive.training.held_out import flattery_notes
-from fplive.training.recipe import Recipe, require_both_classes
+from fplive.training.job import seen_in
+from fplive.training.recipe import Recipe
 from fplive.training.samples import Sampler, Samples
 from fplive.training.trainer import Trained, train
 
@@ -140,7 +139,7 @@ def run_trial(
     notes = [f"{item.name}: {error}" for item, error in samples.left_out + probes.left_out]
     notes += duplicate_notes(samples.digests) + duplicate_notes(probes.digests)
     notes += overlap_notes(seen_in(samples.digests), probes.digests)
-    notes += flattery_notes(samples.recipe)
+    notes += samples.recipe.leakage_warnings
     unseen = materials(items) if by_material else []
     tested = Scored.of(results) if test else None
     return Trial(
@@ -223,7 +222,7 @@ def compare(
     skipped = skipped_names(skip)
     items = read_dataset(Path(data), skip=skipped).items
     probes = [] if test is None else read_dataset(Path(test), skip=skipped).items
-    require_both_classes(items, f"are in {data}")
+    next(iter(recipes.values())).require_enough(items, f"are in {data}")
     drawn = Splits.draw(items, splits, seed) if splits else None
     features = FeatureCache() if cache is None else FeatureCache.at(Path(cache))
     samplers = (Sampler(recipe, seed, jobs, features) for recipe in recipes.values())

@@ -11,11 +11,10 @@ import numpy as np
 
 from fplive.arrays import Floats
 from fplive.datasets.labelled import Item
-from fplive.errors import Cause, SetupError
+from fplive.errors import SetupError
 from fplive.evaluation.averages import average
 from fplive.evaluation.scored import Scored
 from fplive.liveness.model import Model
-from fplive.liveness.result import Result
 from fplive.metrics.counts import TAIL
 from fplive.metrics.paired import resampled_chances
 from fplive.parallel import progress
@@ -114,9 +113,7 @@ def run_splits(
     """Unseen are the materials that only `probes` name, and those to be `left_out` in turn."""
 
     def trained(items: frozenset[Item]) -> Model:
-        part = Samples(samples.recipe, [each for each in samples.usable if each.item in items])
-        part.shared = samples.shared
-        return train(part, seed=sampler.seed, jobs=sampler.jobs).model
+        return train(samples.subset(items), sampler.seed, sampler.jobs).model
 
     known = {sample.item.material for sample in samples.usable}
     new = frozenset(
@@ -133,28 +130,18 @@ def run_splits(
                 "a split leaves too few images to train on; capture more, or raise --split-fingers "
                 "if you gave it"
             ) from error
-        scored = _judged(model, samples, split.test)
+        scored = Scored.of(samples.subset(split.test).results(model))
         errors.append([scored.outcomes(live).errors.value for live in (True, False)])
-        found = _judged(model, probes, new).materials() if new else {}
+        found = Scored.of(probes.subset(new).results(model)).materials() if new else {}
         for material in left_out:
             fakes = frozenset(i for i in split.test if not i.live and i.material == material)
             rest = frozenset(i for i in split.training if i.live or i.material != material)
             with suppress(SetupError):  # this split has too few other fakes
-                found |= _judged(trained(rest), samples, fakes).materials() if fakes else {}
+                if fakes:
+                    found |= Scored.of(samples.subset(fakes).results(trained(rest))).materials()
         for material, outcomes in found.items():
             unseen[material].append(outcomes.errors.value)
     return Repeated(splits, np.array(errors), dict(sorted(unseen.items())))
-
-
-def _judged(model: Model, samples: Samples, items: frozenset[Item]) -> Scored:
-    """As in cross-validation, an image in which no finger was found is a failure."""
-    results = [(s.item, model.decide(s.features)) for s in samples.usable if s.item in items]
-    results += [
-        (item, Result.refused(error))
-        for item, error in samples.left_out
-        if item in items and error.cause is Cause.NO_FINGER
-    ]
-    return Scored.of(results)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Fits a bundle to another unit of its scanner, from a few live prints."""
 
+import math
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -8,23 +9,24 @@ from pathlib import Path
 
 import numpy as np
 
-from fplive.arrays import Grey, Ints, evenly_spaced
+from fplive.arrays import Floats, Grey, Ints, evenly_spaced
 from fplive.datasets.labelled import Item, labelled_items
 from fplive.errors import CannotJudgeError, SetupError
 from fplive.images.loading import Source, load_grey, pixel_digest, require_many
 from fplive.liveness.bundle import Bundle, Card
+from fplive.liveness.features import AREA, TEXTURE
 from fplive.liveness.model import Model
 from fplive.liveness.parameters import PRINTS_A_FINGER
 from fplive.liveness.pipeline import Pipeline
 from fplive.liveness.scorers.examples import UnitPrints
 from fplive.liveness.scorers.one_class import OneClassScorer
+from fplive.liveness.stages import MOST_ZOOM, CorrectUnit
 from fplive.liveness.store import BundleName, open_bundle, save_checked
 from fplive.metrics.counts import Rate
 from fplive.parallel import ordered_map, progress
 from fplive.ridges.scales import sensor_period
-from fplive.training.building import glass_level, seen_in
-from fplive.training.correcting import fit_correction
 from fplive.training.folds import make_folds
+from fplive.training.job import glass_level, seen_in
 
 MIN_PRINTS = 15
 MIN_FINGERS = 3
@@ -35,6 +37,13 @@ MOST_GLASS_DIFFERENCE = 60  # grey levels
 MOST_LEFT_OVER = 0.8
 MOST_STILL_REJECTED = 0.5
 INSTEAD = "train a model of its own with `liveness train DATA --dataset N --live-only`"
+# Of the search for the correction.
+MOST_IMAGES = 16
+FINGER_PERIODS = 0.09  # how fingers differ: the deviation of the logarithm of their ridge period
+SIGNIFICANT_ZOOM = 2.5  # standard errors
+STEPS = {"fine": 0.2, "coarse": 0.2, "black": 10.0}  # by which each is tried
+MOST_STEPS = 5  # at once
+ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -97,8 +106,8 @@ def adapt_bundle(
     model = _adapted(parent, images, finger_of, jobs, strict=True)
     after = np.zeros(len(images), bool)
     for held in progress(folds.held_out, len(folds.held_out), "checking"):
-        unseeing = _adapted(parent, list(compress(images, ~held)), finger_of[~held], jobs)
-        after[held] = _rejected(unseeing, list(compress(images, held)), jobs)
+        fold_model = _adapted(parent, list(compress(images, ~held)), finger_of[~held], jobs)
+        after[held] = _rejected(fold_model, list(compress(images, held)), jobs)
     if after.mean() > MOST_STILL_REJECTED:
         raise SetupError(
             f"even once adapted, the model rejects {Rate.of(after)} of these prints: check that "
@@ -179,14 +188,10 @@ def _require_same_kind(card: Card, items: Sequence[Item], images: Sequence[Grey]
 def _adapted(
     parent: Bundle, images: Sequence[Grey], finger_of: Ints, jobs: int | None, strict: bool = False
 ) -> Model:
-    model, fingers = parent.model, len(set(finger_of.tolist()))
-    period = parent.card.ridge_period or 1
-    correction = fit_correction(
-        images, fingers, model.pipeline, model.scorer(OneClassScorer), period, jobs
-    )
-    if strict and correction.left_over > MOST_LEFT_OVER:
+    correction, left_over = _correction(parent, images, len(set(finger_of.tolist())), jobs)
+    if strict and left_over > MOST_LEFT_OVER:
         raise _other_kind(parent.card, "no sharpening or smoothing gives them its texture")
-    model = replace(model, pipeline=model.pipeline.corrected_by(correction.stage))
+    model = replace(parent.model, pipeline=parent.model.pipeline.corrected_by(correction))
     results = progress(ordered_map(model.examine, images, jobs), len(images), "describing")
     examined = [prints for _, prints in results]
     found = np.array([bool(prints) for prints in examined])
@@ -203,3 +208,51 @@ def _rejected(model: Model, images: Sequence[Grey], jobs: int | None) -> list[bo
 def _undetected(model: Model, fakes: Sequence[Source], jobs: int | None) -> Rate:
     results = progress(ordered_map(model.score, fakes, jobs), len(fakes), "fakes")
     return Rate.of(np.array([result.accepted or result.score is None for result in results], bool))
+
+
+def _correction(
+    parent: Bundle, images: Sequence[Grey], fingers: int, jobs: int | None
+) -> tuple[CorrectUnit, float]:
+    """Undoes the unit's difference, by Gauss-Newton on the mean texture's distance from live skin.
+
+    That distance forgives the ways in which fingers differ, so a few fingers are enough. Also gives
+    the squared distance that is left; a live print's is 1.
+    """
+    pipeline, skin = parent.model.pipeline, parent.model.scorer(OneClassScorer)
+    images, ridge_period = evenly_spaced(images, MOST_IMAGES), parent.card.ridge_period or 1
+    zoom = float(np.clip(ridge_period / sensor_period(images), 1 / MOST_ZOOM, MOST_ZOOM))
+    if abs(math.log(zoom)) < SIGNIFICANT_ZOOM * FINGER_PERIODS / math.sqrt(fingers):
+        zoom = 1
+    reading = Pipeline((*pipeline.preparations, *pipeline.guard_stages))
+
+    def residual(stage: CorrectUnit) -> Floats:
+        return _residual(reading.corrected_by(stage), images, skin, jobs)
+
+    stage = CorrectUnit(zoom, scale=pipeline.finding.scale)
+    error = residual(stage)
+    for _ in range(ROUNDS):
+        slopes = np.array([residual(_moved(stage, each)) - error for each in np.eye(len(STEPS))])
+        tried = _moved(stage, np.linalg.lstsq(slopes.T, -error)[0].clip(-MOST_STEPS, MOST_STEPS))
+        if (smaller := residual(tried)) @ smaller >= error @ error:
+            break
+        stage, error = tried, smaller
+    return stage, float(error @ error)
+
+
+def _moved(stage: CorrectUnit, steps: Floats) -> CorrectUnit:
+    moves = zip(STEPS.items(), steps.tolist(), strict=True)
+    return replace(stage, **{name: getattr(stage, name) + size * n for (name, size), n in moves})
+
+
+def _residual(
+    pipeline: Pipeline, images: Sequence[Grey], skin: OneClassScorer, jobs: int | None
+) -> Floats:
+    def whitened(image: Grey) -> Floats:
+        try:
+            features = pipeline.features(image)
+        except CannotJudgeError:
+            return np.zeros_like(skin.skin.mean)
+        usual = skin.usual_distance + skin.skin.allowance(float(features[AREA]))
+        return skin.skin.whitened(features[TEXTURE][0]) / math.exp(usual / 2)
+
+    return np.asarray(np.mean(list(ordered_map(whitened, images, jobs)), axis=0))

@@ -26,10 +26,8 @@ from fplive.liveness.extraction import describer
 from fplive.liveness.scorers.thresholds import Target
 from fplive.liveness.store import number_in_name, save_checked
 from fplive.parallel import map_over
-from fplive.training.building import build_bundle
-from fplive.training.job import Job
-from fplive.training.live_only import LiveOnlyRecipe
-from fplive.training.recipe import Recipe
+from fplive.training.job import Job, build_bundle
+from fplive.training.recipe import LiveOnlyRecipe, Recipe
 
 REFUSED = -DECISION_POINT - 1  # the decision function of an image that gets -1000: below all others
 MOST_TARGET = 50  # percent

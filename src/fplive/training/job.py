@@ -1,28 +1,32 @@
-"""All that `train` does between a list of labelled images and a model."""
+"""All that `train` does between a list of labelled images and a bundle."""
 
 import hashlib
 import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from math import isnan
 
 import numpy as np
 
 from fplive import __version__
-from fplive.datasets.labelled import Item
+from fplive.datasets.labelled import Item, readable
 from fplive.descriptors.banks import digest_of
 from fplive.descriptors.plugins import revisions
 from fplive.errors import CannotJudgeError, SetupError
+from fplive.images.loading import load_grey, pixel_digest
 from fplive.images.sources import read_path
+from fplive.liveness.bundle import Bundle, Card, subject_digest
 from fplive.liveness.parameters import ERRORS_OVER_CHANCE, LEAD_OVER_CHANCE
-from fplive.metrics.rates import equal_error
-from fplive.parallel import Map
-from fplive.training.held_out import require_apart
-from fplive.training.live_only import LiveOnlyRecipe
-from fplive.training.recipe import Recipe
+from fplive.metrics.rates import equal_error, figures
+from fplive.parallel import Map, ordered_map
+from fplive.training.recipe import LiveOnlyRecipe, Recipe
 from fplive.training.samples import Sampler, Samples, labels
-from fplive.training.shift import shift_samples
 from fplive.training.trainer import Trained, train
+
+CARD_FIGURES = {"ace": "ACE", "strict_ace": "strict ACE", "eer": "EER", "frej": "Frej"}
+LIVE_ONLY_FIGURES = {"strict_ferrlive": "live not accepted", "frej": "Frej"}
+GLASS_IMAGES = 40
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,7 @@ class Job:
         """A live-only recipe passes over any fakes."""
         if held_out is not None:
             self.recipe.require_enough(held_out, "are held out")
-            require_apart(items, held_out, self.jobs)
+            _require_apart(items, held_out, self.jobs)
         samples = self._read(self.recipe, items, augment=True)
         calibration = self._read(samples.recipe, held_out, augment=False) if held_out else None
         trained = train(samples, self.seed, self.jobs, calibration)
@@ -69,7 +73,7 @@ class Job:
     def _read(self, recipe: Recipe, items: Sequence[Item], *, augment: bool) -> Samples:
         sampler = Sampler(recipe, self.seed, self.jobs, workers=self.workers)
         samples = sampler.read(recipe.learns_from(items), augment=augment)
-        return shift_samples(samples) if self.user_specific else samples
+        return samples.user_specific() if self.user_specific else samples
 
 
 def _require_better_than_chance(trained: Trained) -> None:
@@ -87,3 +91,70 @@ def _require_better_than_chance(trained: Trained) -> None:
             f"its equal error rate is {error:.0f}% on {len(live)} of them; check the labels and "
             "the descriptor, or add prints"
         )
+
+
+def _require_apart(training: Sequence[Item], held_out: Sequence[Item], jobs: int | None) -> None:
+    """By subject first, which needs no image; then by pixels, which finds a renamed copy."""
+    subjects = {item.subject for item in training} - {None}
+    if shared := [item for item in held_out if item.subject in subjects]:
+        raise SetupError(
+            f"{len(shared)} held-out images are of subjects in the training data, such "
+            f"as {shared[0].name} ({shared[0].subject}); hold out others, or if only the names are "
+            "the same, give them other subjects in a manifest"
+        )
+    known = set(ordered_map(_digest, training, jobs)) - {None}
+    digests = zip(ordered_map(_digest, held_out, jobs), held_out, strict=True)
+    if copies := [item for digest, item in digests if digest in known]:
+        raise SetupError(
+            f"{len(copies)} held-out images are also in the training data, such as "
+            f"{copies[0].name}; remove them from one of the two"
+        )
+
+
+def _digest(item: Item) -> str | None:
+    with suppress(CannotJudgeError):  # training names it, and leaves it out
+        return pixel_digest(load_grey(item.image))
+    return None
+
+
+def build_bundle(trained: Trained, dataset: int, sensor: str, source: str) -> Bundle:
+    usable, results = trained.samples.usable, trained.out_of_fold()
+    live = labels(usable)
+    rates = figures(
+        np.array([result.score for _, result in results], float),
+        np.array([item.live for item, _ in results]),
+    )
+    terms = (term for head in trained.recipe.heads for term in head.terms)
+    descriptors = [trained.recipe.texture, *(term.descriptor for term in terms)]
+    origins = dict.fromkeys(each.credit for each in descriptors if each.credit)
+    shown = LIVE_ONLY_FIGURES if live.all() else CARD_FIGURES
+    card = Card(
+        dataset=dataset,
+        sensor=sensor,
+        training_data=source,
+        recipe=str(trained.recipe),
+        filters="; ".join(origins),
+        live_images=int(live.sum()),
+        fake_images=int((~live).sum()),
+        cross_validated={
+            name: round(rates[key], 2) for key, name in shown.items() if not isnan(rates[key])
+        },
+        grouped=trained.folds.grouped,
+        user_specific=usable[0].shift is not None,
+        seed=trained.seed,
+        ridge_period=round(trained.recipe.ridge_period or 0, 2),
+        glass=glass_level([sample.item for sample in usable]),
+        notes=trained.notes,
+        seen=seen_in([pair for each in trained.all_samples for pair in each.digests]),
+    )
+    return Bundle(card, trained.model)
+
+
+def glass_level(items: Sequence[Item]) -> float:
+    return float(np.median([np.percentile(each, 98) for each in readable(items, GLASS_IMAGES)]))
+
+
+def seen_in(digests: Sequence[tuple[Item, str]]) -> list[str]:
+    """What a bundle keeps of its training set: digests of the images and of the subjects' ids."""
+    subjects = {subject_digest(item.subject) for item, _ in digests if item.subject}
+    return sorted(subjects | {digest for _, digest in digests})

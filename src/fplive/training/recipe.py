@@ -1,14 +1,17 @@
-"""What a model is made of: its stages and its scorers."""
+"""What a model is made of, with real fakes or without: its stages and its scorers."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 from typing import Self, TypeVar
 
 from fplive.datasets.labelled import Item, readable
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.base import Descriptor
 from fplive.descriptors.channel import JOIN_FEATURES, JOIN_SCORES, Channel, require_one_channel
+from fplive.descriptors.own import OwnNetwork
 from fplive.descriptors.registry import Spec, parts_of
 from fplive.descriptors.steered import CODES, MOST_SCALES, Steered
 from fplive.errors import SetupError
@@ -16,17 +19,24 @@ from fplive.liveness.features import TEXTURE, rows_name
 from fplive.liveness.model import Model
 from fplive.liveness.parameters import (
     CLASSIFIER_POINT,
+    LIVE_ONLY_CLASSIFIER,
+    LIVE_ONLY_NUISANCE_FLOOR,
+    LIVE_ONLY_SHARE,
+    MIN_LIVE_ONLY_FINGERS,
     MIN_PER_CLASS,
+    MOST_SIMULATED_PASSING,
     ONE_CLASS_SHARE,
     OTHER_SCORER_SHARE_OF_TARGET,
+    PRINTS_A_FINGER,
     SMALL_CONTACT_POINT,
+    UNTUNED_C,
     WEDGE,
 )
 from fplive.liveness.pipeline import Pipeline
 from fplive.liveness.scorers.alterations import Blurred, Compressed, Inverted, Shrunk
 from fplive.liveness.scorers.base import Scorer
 from fplive.liveness.scorers.classifier import Classifier
-from fplive.liveness.scorers.examples import MATERIALS, Examples
+from fplive.liveness.scorers.examples import CAST, MATERIALS, UNSEEN_MATERIALS, Examples
 from fplive.liveness.scorers.heads import Head, VotingHead
 from fplive.liveness.scorers.one_class import OneClassScorer
 from fplive.liveness.scorers.partial_spoof import PartialSpoofScorer
@@ -49,6 +59,10 @@ from fplive.training.spec import HeadRecipe, Term
 TEXTURE_SCALES = 2
 PERIOD_IMAGES = 40
 CHECKED = Area, Density, Coherence, Straightness, Period
+LEAKAGE = (
+    "If the network learnt from these prints, cross-validation flatters it and the threshold is "
+    "wrong: name prints of other people with train's --calibrate-on."
+)
 
 AnyDescriptor = TypeVar("AnyDescriptor", bound=Descriptor)
 
@@ -179,11 +193,23 @@ class Recipe:
         learnt = (name for head in self.classifier().heads for name in head.augmentations)
         return {*self.one_class().materials, *learnt}.intersection(MATERIALS)
 
+    @property
+    def leakage_warnings(self) -> list[str]:
+        """No fold is new to a network that learnt from the prints, so its margins are too wide."""
+        own = any(isinstance(each, OwnNetwork) for each in self.pipeline().networks)
+        return [LEAKAGE] if own else []
+
     def learns_from(self, items: Sequence[Item]) -> Sequence[Item]:
         return items
 
     def require_enough(self, items: Sequence[Item], state: str) -> None:
-        require_both_classes(items, state)
+        live = sum(item.live for item in items)
+        if min(live, len(items) - live) < MIN_PER_CLASS:
+            advice = "; --live-only trains without fakes" if live >= MIN_PER_CLASS else ""
+            raise SetupError(
+                f"training needs at least {MIN_PER_CLASS} live and {MIN_PER_CLASS} fake images, "
+                f"but {live} live and {len(items) - live} fake {state}{advice}"
+            )
 
     def review(self, model: Model, examples: Examples) -> list[str]:
         """Notes for the summary and the card. Raises `SetupError` if the model is unfit."""
@@ -207,11 +233,95 @@ class Recipe:
         return self.sensor_heads[0].head()
 
 
-def require_both_classes(items: Sequence[Item], state: str) -> None:
-    live = sum(item.live for item in items)
-    if min(live, len(items) - live) < MIN_PER_CLASS:
-        advice = "; --live-only trains without fakes" if live >= MIN_PER_CLASS else ""
-        raise SetupError(
-            f"training needs at least {MIN_PER_CLASS} live and {MIN_PER_CLASS} fake images, "
-            f"but {live} live and {len(items) - live} fake {state}{advice}"
+@dataclass(frozen=True)
+class LiveOnlyRecipe(Recipe):
+    """Its heads learn from synthetic attacks, and its thresholds from live prints alone."""
+
+    @classmethod
+    def of(cls, recipe: Recipe) -> Self:
+        return cls(**vars(recipe))
+
+    def classifier(self) -> Classifier:
+        heads = tuple(map(_against_casts, super().classifier().heads))
+        return Classifier(heads=heads, rule=self._rule(LIVE_ONLY_CLASSIFIER))
+
+    def one_class(self) -> OneClassScorer:
+        return replace(
+            super().one_class(),
+            rule=self._rule(1 - LIVE_ONLY_CLASSIFIER),
+            materials=MATERIALS,
+            nuisance_floor=LIVE_ONLY_NUISANCE_FLOOR,
+            winsorise=True,
         )
+
+    @property
+    def scale(self) -> float:
+        """Finer detail differs from person to person, and no real fake tells what it is worth."""
+        return min(1, self.sensor_scale)
+
+    @property
+    def halves(self) -> bool:
+        return False
+
+    @property
+    def synthetic_attacks(self) -> set[str]:
+        return {*MATERIALS, *UNSEEN_MATERIALS}
+
+    def learns_from(self, items: Sequence[Item]) -> Sequence[Item]:
+        return [item for item in items if item.live]
+
+    def require_enough(self, items: Sequence[Item], state: str) -> None:
+        if self.target.ferrfake is not None:
+            raise SetupError("a target for fakes needs real fakes; set --target-ferrlive instead")
+        prints = Counter(item.finger for item in items if item.live)
+        fingers = prints.pop(None, 0) // PRINTS_A_FINGER + len(prints)
+        if (short := MIN_LIVE_ONLY_FINGERS - fingers) > 0:
+            raise SetupError(
+                f"training without fakes needs {MIN_LIVE_ONLY_FINGERS} fingers, or it lets fakes "
+                f"in, but live prints of {fingers} {state}; capture {short} more fingers, about "
+                f"{PRINTS_A_FINGER} prints of each, named as PERSON_FINGER_CAPTURE.png"
+            )
+
+    def review(self, model: Model, examples: Examples) -> list[str]:
+        groups = len(set(examples.groups))
+        notes = [
+            "This model has met no real fake, so how many pass is unknown until you try some.",
+            f"It is set to reject about {100 * self._share:g}% of new live prints.",
+            _tested_on_unseen_materials(model, examples),
+        ]
+        if groups < MIN_LIVE_ONLY_FINGERS:
+            notes.append(
+                f"The people number only {groups}, so that share is rough, and the threshold is "
+                "strict: many more live prints may be rejected. Capture more people."
+            )
+        return notes
+
+    @property
+    def _share(self) -> float:
+        return LIVE_ONLY_SHARE if self.target.ferrlive is None else self.target.ferrlive
+
+    def _rule(self, part: float) -> LiveShare:
+        return LiveShare(self._share * part, cautious=True)
+
+
+def _tested_on_unseen_materials(model: Model, examples: Examples) -> str:
+    passed = {
+        name: [model.decide(each[name]).accepted for each in examples.prints if name in each]
+        for name in UNSEEN_MATERIALS
+    }
+    shares = {name: fmean(each) if each else 0 for name, each in passed.items()}
+    listed = ", ".join(f"{name} {share:.0%}" for name, share in shares.items())
+    finding = f"{fmean(shares.values()):.0%} of simulated fakes that it had not met pass ({listed})"
+    if fmean(shares.values()) > MOST_SIMULATED_PASSING:
+        raise SetupError(
+            f"these prints give no safe model without fakes: {finding}; remove fakes and smudged "
+            "prints from among them, raise --target-ferrlive, or train with real fakes"
+        )
+    return f"In a test of the finished model, {finding}."
+
+
+def _against_casts(head: Head) -> Head:
+    """With no real fake to choose by, nothing is left to tune."""
+    augmentations = head.augmentations.difference(MATERIALS) | {CAST}
+    head = replace(head, augmentations=augmentations, c_choices=(UNTUNED_C,))
+    return replace(head, widths=head.widths[-1:]) if isinstance(head, VotingHead) else head

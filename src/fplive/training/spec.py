@@ -1,6 +1,7 @@
 """The terms of a SPEC: each descriptor with its settings for training, and their heads."""
 
 from dataclasses import dataclass
+from typing import get_type_hints
 
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.base import Descriptor
@@ -18,9 +19,7 @@ from fplive.descriptors.registry import (
 )
 from fplive.errors import SetupError
 from fplive.liveness.features import rows_name
-from fplive.liveness.parameters import (
-    UNTUNED_C,
-)
+from fplive.liveness.parameters import UNTUNED_C
 from fplive.liveness.scorers.examples import CAST, MATERIALS, ROTATED, SHRUNKEN_FAKE, VARIED
 from fplive.liveness.scorers.heads import Head, VotingHead
 from fplive.liveness.scorers.scaling import BlockSettings
@@ -49,19 +48,9 @@ class Term:
         if isinstance(descriptor, OwnNetwork) and not descriptor.gives_map:
             settings["halves"] = written.get("halves", "no")  # they take eight more runs
 
-        def switch(key: str) -> bool:
-            return bool(setting_value(kind.name, key, settings[key], bool))
-
-        term = cls(
-            descriptor,
-            turns=switch("turns"),
-            varied=switch("varied"),
-            casts=switch("casts"),
-            whiten=switch("whiten"),
-            halves=switch("halves"),
-            energy=setting_value(kind.name, "energy", settings["energy"], int),
-            weight=setting_value(kind.name, "weight", settings["weight"], int),
-        )
+        types = get_type_hints(cls)
+        values = {k: setting_value(kind.name, k, settings[k], types[k]) for k in TRAINING_SETTINGS}
+        term = cls(descriptor, **values)
         if not 50 <= term.energy <= 100:
             raise SetupError(f"{kind.name}'s energy is a percentage from 50 to 100")
         if not 1 <= term.weight <= 100:

@@ -1,19 +1,23 @@
-"""From samples to a model, with an honest estimate of its error."""
+"""From samples to a model and its out-of-fold results: one loop, whatever the scorers are."""
 
-from dataclasses import dataclass
+import pickle
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import numpy as np
 
+from fplive.arrays import Floats, Ints, Mask
 from fplive.datasets.labelled import Item
-from fplive.errors import Cause
 from fplive.liveness.embedding import Embedding
+from fplive.liveness.features import TEXTURE
 from fplive.liveness.model import Model
 from fplive.liveness.result import Result
-from fplive.liveness.scorers.examples import Examples
-from fplive.parallel import single_threaded_blas
-from fplive.training.cross_fitting import recalibrated, train_scorers
+from fplive.liveness.scorers.base import AttackScorer, Scorer
+from fplive.liveness.scorers.examples import Examples, HeldOut
+from fplive.parallel import ordered_map, progress, single_threaded_blas
 from fplive.training.folds import Folds, folds_of
-from fplive.training.held_out import calibration_notes, flattery_notes
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Samples, labels
 
@@ -54,14 +58,7 @@ class Trained:
         return {sample.item: self.fold_models[fold] for sample, fold in folds}
 
     def out_of_fold(self) -> list[tuple[Item, Result]]:
-        """Each image's result from a model that had not seen its group.
-
-        An image in which no finger was found is a failure, as it will be in a competition.
-        """
-        models = self.models_by_item()
-        results = [(s.item, models[s.item].decide(s.features)) for s in self.judged.usable]
-        lost = (pair for pair in self.judged.left_out if pair[1].cause is Cause.NO_FINGER)
-        return results + [(item, Result.refused(error)) for item, error in lost]
+        return self.judged.results(self.models_by_item())
 
 
 def train(
@@ -90,7 +87,7 @@ def train(
         embedding = Embedding.learn(examples.textures()[0])
     model = Model(samples.pipeline, scorers, embedding)
     notes = [SHARED_SUBJECTS] if folds.shares_subjects else []
-    notes += calibration_notes(samples, calibration) if calibration else flattery_notes(recipe)
+    notes += _calibration_notes(samples, calibration) if calibration else recipe.leakage_warnings
     notes += [*recipe.review(model, examples), *(note for each in scorers for note in each.notes)]
     fold_models = [Model(model.pipeline, each) for each in by_fold]
     return Trained(model, seed, samples, folds, fold_models, notes, calibration)
@@ -105,3 +102,100 @@ def _examples(samples: Samples, folds: Folds, jobs: int | None) -> Examples:
     usable = samples.usable
     groups = np.array([sample.item.group or sample.digest for sample in usable])
     return Examples([each.versions for each in usable], labels(usable), groups, folds.index, jobs)
+
+
+def _calibration_notes(training: Samples, held_out: Samples) -> list[str]:
+    """Fingers' numbers often start again in each folder, so shared ones prove no overlap."""
+    live = labels(held_out.usable)
+    own, others = ({s.item.finger for s in each.usable} - {None} for each in (training, held_out))
+    notes = [
+        f"Calibrated on held-out data: {live.sum()} live and {(~live).sum()} fake images give the "
+        "classifier's thresholds and these errors. They hold if no network learnt from those."
+    ]
+    if shared := len(own & others):
+        notes.append(
+            f"{shared} held-out fingers have the names of training fingers. If they are the same "
+            "fingers, the errors are optimistic: hold out others."
+        )
+    return notes
+
+
+@dataclass(frozen=True)
+class CrossFit:
+    """One scorer, fitted without each fold in turn, and lastly to all the prints."""
+
+    fits: list[Scorer]
+    _measured: dict[str, tuple[Ints, Floats]] = field(default_factory=dict)
+
+    def measures(self, examples: Examples, chosen: Mask, augmentation: str) -> Floats:
+        """Of the chosen prints, each by the fit that had not seen it."""
+        if augmentation not in self._measured:
+            versions = [each.get(augmentation, {}) for each in examples.prints]
+            owners: Ints = np.flatnonzero([TEXTURE in each for each in versions])
+            rows = [self.fits[examples.folds[n]].measure(versions[n]) for n in owners]
+            self._measured[augmentation] = owners, np.array(rows)
+        owners, measures = self._measured[augmentation]
+        return measures[chosen[owners]]
+
+
+def train_scorers(
+    scorers: Sequence[Scorer], examples: Examples, known: dict[Hashable, Any] | None = None
+) -> list[tuple[Scorer, ...]]:
+    """The scorers as trained without each fold in turn, and lastly on all the prints.
+
+    `known` keeps the fits that other recipes on the same prints can use too.
+    """
+    known = {} if known is None else known
+    sets = _sets(examples)
+    done: list[CrossFit] = []
+    for scorer in progress(scorers, len(scorers), "fitting"):
+        key = pickle.dumps(scorer)
+        done.append(known.get(key) or _cross_fit(scorer.tuned(examples), examples, sets, done))
+        if not scorer.reads_heads:
+            known[key] = done[-1]
+    return [_calibrated(done, index, examples, chosen) for index, chosen in enumerate(sets)]
+
+
+def recalibrated(scorers: Sequence[Scorer], examples: Examples) -> list[tuple[Scorer, ...]]:
+    """Those that read the heads take their thresholds from prints that none was fitted to.
+
+    As `train_scorers`: without each fold of these prints in turn, and lastly from all of them.
+    """
+    sets = _sets(examples)
+    done = [CrossFit([scorer] * len(sets)) for scorer in scorers]
+    return [_calibrated(done, 0, examples, chosen, heads_only=True) for chosen in sets]
+
+
+def _sets(examples: Examples) -> list[Mask]:
+    return [*(~held for held in examples.held_out), np.ones(len(examples.live), bool)]
+
+
+def _cross_fit(
+    scorer: Scorer, examples: Examples, sets: Sequence[Mask], earlier: Sequence[CrossFit]
+) -> CrossFit:
+    def fit(index: int) -> Scorer:
+        return scorer.fit(examples.subset(sets[index]), tuple(e.fits[index] for e in earlier))
+
+    return CrossFit(list(ordered_map(fit, range(len(sets)), examples.jobs)))
+
+
+def _calibrated(
+    done: Sequence[CrossFit],
+    index: int,
+    examples: Examples,
+    chosen: Mask,
+    *,
+    heads_only: bool = False,
+) -> tuple[Scorer, ...]:
+    """The first comes last, so that its threshold can allow for what the others reject."""
+    own, scorers = examples.subset(chosen), []
+    rejected = np.zeros(len(own.live), bool)
+    for each in reversed(done):
+        held_out = HeldOut(own, partial(each.measures, examples, chosen), rejected)
+        scorer = each.fits[index]
+        if scorer.reads_heads or not heads_only:
+            scorer = scorer.calibrated(held_out)
+        scorers.append(scorer)
+        if isinstance(scorer, AttackScorer):
+            rejected = rejected | [scorer.margin(row) < 0 for row in held_out.measures()]
+    return tuple(reversed(scorers))

@@ -53,7 +53,8 @@ model: .venv/installed
 	$(BIN)/liveness train "$(DATA)" --dataset 1 --sensor "Biometrika FX2000" --models models --force \
 		--source "a public copy of a small LivDet subset, not from its organisers (University of Cagliari, Clarkson University); for research only"
 
-exe: .venv/installed
+# Bundles of your own may hold a network, which the build must run to check the result.
+exe: .venv/installed$(if $(MODELS),-networks)
 	$(if $(XYZ),,$(error name your participant number, as in: make exe XYZ=042))
 	$(BIN)/python packaging/build.py --xyz "$(XYZ)" $(PACK)
 
@@ -75,7 +76,11 @@ ablation: .venv/installed
 	$(BIN)/pip install --quiet -r requirements.txt -e .
 	touch $@
 
-.venv/installed-dev: requirements-dev.txt .venv/installed
+.venv/installed-networks: requirements-networks.txt .venv/installed
+	$(BIN)/pip install --quiet -r requirements-networks.txt
+	touch $@
+
+.venv/installed-dev: requirements-dev.txt .venv/installed-networks
 	$(BIN)/pip install --quiet -r requirements-dev.txt
 	touch $@
 

@@ -21,7 +21,7 @@ FROM_REQUIREMENTS = (
 
 
 def pins() -> list[str]:
-    lines = [(ROOT / name).read_text() for name in ("requirements.txt", "requirements-dev.txt")]
+    lines = [(ROOT / f"requirements{kind}.txt").read_text() for kind in ("", "-networks", "-dev")]
     return [pin for pin in "".join(lines).split() if pin.partition("==")[0] in FROM_REQUIREMENTS]
 
 

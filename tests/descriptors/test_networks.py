@@ -154,9 +154,11 @@ def score_without(modules, tmp_path, images, models, status=0):
 def test_only_a_bundle_with_a_network_needs_the_runtime(tmp_path, bundle, models, live, fake):
     score_without(["onnx", "huggingface_hub", "safetensors"], tmp_path, [live, fake], bundle.parent)
     assert [degree >= 50 for degree in degrees(tmp_path / "scores.txt")] == [True, False]
-    score_without(["onnxruntime"], tmp_path, [live], models)
+    score_without(["onnxruntime", "google"], tmp_path, [live], models)
     run = score_without([], tmp_path, [live], bundle.parent, status=2)
-    assert "pip install onnxruntime" in run.stderr
+    [line] = run.stderr.splitlines()
+    assert "needs ONNX Runtime" in line
+    assert "pip install '.[networks]'" in line
 
 
 @pytest.mark.runtimes

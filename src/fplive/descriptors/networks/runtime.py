@@ -10,6 +10,7 @@ import numpy as np
 
 from fplive.arrays import Array, Floats
 from fplive.descriptors.networks.precision import with_float_products
+from fplive.descriptors.networks.weights import INSTALL
 from fplive.errors import SetupError
 
 QUIET = 4  # the runtime's log level for fatal errors only; it raises the others
@@ -71,7 +72,7 @@ def onnx_runtime() -> Any:
         runtime = import_module("onnxruntime")
     except ImportError as error:
         raise SetupError(
-            f"a network needs ONNX Runtime ({error}); pip install onnxruntime, "
+            f"a network needs ONNX Runtime ({error}); {INSTALL}, "
             "or build the executable again with this bundle"
         ) from None
     runtime.disable_telemetry_events()

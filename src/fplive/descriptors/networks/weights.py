@@ -41,8 +41,7 @@ class Published:
                 f"the download of {self.title}'s weights has the wrong checksum; delete "
                 f"{path.resolve()} to fetch it again, or {self._name_a_file}"
             )
-        # Imported by name, so that the executable, which only scores, does not pack it.
-        safetensors = import_module("safetensors")
+        safetensors = from_extra("safetensors")
         try:
             with safetensors.safe_open(path, "numpy") as file:
                 names = [name for name in file.keys() if not name.startswith(self.unused)]  # noqa: SIM118

@@ -9,11 +9,9 @@ import onnx
 from golden_resnet import random_weights
 from onnx import helper, numpy_helper
 
-from fplive.descriptors import own
+from fplive.descriptors import dino, own, resnet
 from fplive.descriptors.banks import Banks
-from fplive.descriptors.dino import weights as dino
 from fplive.descriptors.own.inspection import read_network
-from fplive.descriptors.resnet import weights as resnet
 
 NOTICE = np.uint8(list(b"Random"))
 

@@ -17,9 +17,8 @@ import fplive
 from fplive.cli import main
 from fplive.errors import SetupError
 from fplive.files import lists
-from fplive.files.lists import ImageList
-from fplive.files.paired_lists import PairedLists
-from fplive.images import sources
+from fplive.files.lists import ImageList, PairedLists
+from fplive.images import loading
 from fplive.images.loading import load_grey
 from fplive.liveness import embedding_files as embeddings
 from fplive.liveness.store import Store
@@ -79,8 +78,8 @@ def test_each_distinct_image_is_read_once(here, models, monkeypatch, remembered)
     pairs = list(product(["a.png", "./a.png", here / "b.png", "b.png", "c.png"], repeat=2))
     for name, column in zip(("t.txt", "p.txt"), zip(*pairs, strict=True), strict=True):
         write_list(here / name, column)
-    reads, read_path = [], sources.read_path
-    monkeypatch.setattr(sources, "read_path", lambda path: reads.append(path) or read_path(path))
+    reads, read_path = [], loading.read_path
+    monkeypatch.setattr(loading, "read_path", lambda path: reads.append(path) or read_path(path))
     monkeypatch.setattr(lists, "REMEMBERED", remembered)
     in_process(1, "t.txt", "p.txt", "live.txt", "ims.txt", "--models", models)
     assert len(reads) == 3

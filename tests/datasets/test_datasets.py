@@ -10,7 +10,7 @@ from fplive import Detector, evaluate
 from fplive.datasets.editions import find_sensors
 from fplive.datasets.labelled import read_dataset
 from fplive.errors import SetupError
-from fplive.files.paths import PathsFrom
+from fplive.files.places import PathsFrom
 
 
 def tree(root, names):

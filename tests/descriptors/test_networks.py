@@ -21,10 +21,9 @@ from safetensors.numpy import save_file
 from fplive.descriptors import dino as dino_module
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.base import sectors_of, wedges
-from fplive.descriptors.dino import CHANNELS, PATCH, Dino
-from fplive.descriptors.dino.weights import GRAPH, NOTICE, PROJECTION, WEIGHTLESS
-from fplive.descriptors.networks.building import filled
-from fplive.descriptors.networks.picture import Picture
+from fplive.descriptors.dino import CHANNELS, GRAPH, NOTICE, PATCH, PROJECTION, WEIGHTLESS, Dino
+from fplive.descriptors.networks.pooling import Picture
+from fplive.descriptors.networks.weights import filled
 from fplive.descriptors.resnet import Resnet
 from fplive.errors import SetupError
 from fplive.files.archive import read_archive, write_archive

@@ -14,8 +14,7 @@ from helpers import DRAWN, degrees, liveness, write_list
 from safetensors.numpy import save_file
 
 from fplive.descriptors.banks import Banks
-from fplive.descriptors.resnet import Resnet
-from fplive.descriptors.resnet.weights import NOTICE
+from fplive.descriptors.resnet import NOTICE, Resnet
 from fplive.errors import SetupError
 from fplive.ridges.mask import find_finger
 from fplive.ridges.region import Region

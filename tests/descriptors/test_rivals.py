@@ -11,7 +11,7 @@ from fplive.descriptors.mslbp import Mslbp1, Mslbp2, smoothed, uniform_labels
 from fplive.descriptors.pmbf import Pmbf, grey_statistics
 from fplive.descriptors.quality import Quality
 from fplive.descriptors.wld import wld_codes
-from fplive.liveness.scorers.scaling import Scaling
+from fplive.liveness.scorers.svm import Scaling
 from fplive.ridges.region import Region
 from fplive.training.recipe import Recipe
 

@@ -17,8 +17,7 @@ from fplive.descriptors.channel import Channel
 from fplive.errors import SetupError
 from fplive.evaluation.figure import drawing, figure_file
 from fplive.files import output_types
-from fplive.files.locks import locked
-from fplive.files.outputs import Output, check_outputs, replacing, write_together
+from fplive.files.outputs import Output, check_outputs, locked, replacing, write_together
 from fplive.liveness.pipeline import Pipeline
 from fplive.liveness.stages import Describe
 from fplive.training.cache import FeatureCache

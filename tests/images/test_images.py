@@ -29,7 +29,8 @@ from PIL import Image, ImageFile
 
 from fplive import Detector, limits
 from fplive.errors import CannotJudgeError, Cause
-from fplive.images.loading import SUFFIXES, load_grey, queued, require_many, snapshot
+from fplive.images.formats import SUFFIXES
+from fplive.images.loading import load_grey, queued, require_many, snapshot
 from fplive.training.synthetic import synthetic_print
 
 GREY = synthetic_print(1, 1, live=True)

@@ -12,7 +12,7 @@ from fplive import Cause, Detector
 from fplive.datasets.labelled import labelled_items, read_dataset
 from fplive.evaluation.explanation import explain_print
 from fplive.images.loading import load_grey
-from fplive.liveness.scorers.partial_spoof import PartialSpoofScorer
+from fplive.liveness.scorers.classifier import PartialSpoofScorer
 from fplive.liveness.scorers.thresholds import Target
 from fplive.liveness.store import Store
 from fplive.ridges.scales import scale_for, sensor_period

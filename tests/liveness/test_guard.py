@@ -13,7 +13,7 @@ from fplive.evaluation.changes import DAMAGING, HARMLESS, non_fingerprints
 from fplive.images.loading import load_grey
 from fplive.liveness.features import WHITE
 from fplive.liveness.scorers.examples import UnitPrints
-from fplive.liveness.scorers.sensor import SensorCheck
+from fplive.liveness.scorers.guard import SensorCheck
 from fplive.training.synthetic import synthetic_print
 
 FRAME = (372, 312)

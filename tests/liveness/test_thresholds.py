@@ -7,12 +7,11 @@ import pytest
 
 from fplive import Cause
 from fplive.datasets.labelled import Item
-from fplive.liveness.scorers.classifier import Classifier
+from fplive.liveness.scorers.classifier import Classifier, PartialSpoofScorer
 from fplive.liveness.scorers.examples import CAST, Examples, HeldOut
+from fplive.liveness.scorers.guard import Area, Coherence, Straightness
 from fplive.liveness.scorers.heads import Head
-from fplive.liveness.scorers.partial_spoof import PartialSpoofScorer
 from fplive.liveness.scorers.thresholds import BetweenMeans, LiveShare, Target
-from fplive.liveness.scorers.traits import Area, Coherence, Straightness
 from fplive.liveness.statistics import Gaussian
 from fplive.training.folds import folds_of
 from fplive.training.recipe import Recipe

@@ -5,11 +5,10 @@ from helpers import SHARED, needs_shared
 
 from fplive.images.loading import load_grey
 from fplive.ridges.mask import find_finger, finger_mask
-from fplive.ridges.minutiae import find_minutiae
+from fplive.ridges.minutiae import crossing_numbers, find_minutiae, thin
 from fplive.ridges.orientation import ridge_directions
+from fplive.ridges.period import ridge_band
 from fplive.ridges.region import Region
-from fplive.ridges.skeleton import crossing_numbers, thin
-from fplive.ridges.spectrum import ridge_band
 
 Y, X = np.indices((200, 200))
 

@@ -10,7 +10,7 @@ from fplive.datasets.labelled import labelled_items, read_dataset
 from fplive.images.loading import load_grey
 from fplive.liveness.features import rows_name
 from fplive.liveness.scorers.examples import MATERIALS, UNSEEN_MATERIALS
-from fplive.liveness.scorers.traits import Area
+from fplive.liveness.scorers.guard import Area
 from fplive.training.cache import FeatureCache
 from fplive.training.job import Job, build_bundle
 from fplive.training.recipe import Recipe

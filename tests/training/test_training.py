@@ -8,7 +8,7 @@ from PIL import Image
 
 from fplive.files.places import PACKAGE
 from fplive.liveness.scorers import svm
-from fplive.liveness.scorers.scaling import Scaling, principal_axes
+from fplive.liveness.scorers.svm import Scaling, principal_axes
 from fplive.liveness.store import Store
 from fplive.training.folds import make_folds
 from fplive.training.recipe import Recipe

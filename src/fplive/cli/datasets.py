@@ -7,7 +7,7 @@ from fplive.cli.options import say
 from fplive.datasets.labelled import Dataset, read_dataset
 from fplive.files.lists import ImageList, scored_list
 from fplive.files.outputs import Output, check_apart
-from fplive.files.paths import PathsFrom
+from fplive.files.places import PathsFrom
 
 DATA_ARGUMENTS = ("data", "test", "foreign", "fit_on", "calibrate_on")
 

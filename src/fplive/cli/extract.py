@@ -12,10 +12,9 @@ from fplive.descriptors.banks import Banks
 from fplive.descriptors.channel import Channel
 from fplive.descriptors.registry import DEFAULT_SPEC
 from fplive.errors import CannotJudgeError
-from fplive.files.features import write_features
 from fplive.files.output_types import FEATURES
 from fplive.files.outputs import check_outputs
-from fplive.liveness.extraction import describer
+from fplive.liveness.extraction import describer, write_features
 from fplive.parallel import Map, progress, workers_for
 
 

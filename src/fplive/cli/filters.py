@@ -11,9 +11,8 @@ from fplive.cli.options import Parser, command_line, say, show
 from fplive.descriptors.banks import SHAPE_RULE, SHAPES, bank_name
 from fplive.errors import CannotJudgeError, SetupError
 from fplive.files.folders import contents
-from fplive.files.locks import locked
 from fplive.files.output_types import BANK
-from fplive.files.outputs import Output, check_outputs, replacing
+from fplive.files.outputs import Output, check_outputs, locked, replacing
 from fplive.images.loading import load_grey
 from fplive.parallel import ordered_map, progress
 from fplive.ridges.mask import find_finger

@@ -13,8 +13,8 @@ from fplive.errors import Outcome, RefusedPrintError, SetupError
 from fplive.files.lists import Entry
 from fplive.files.output_types import DUPLICATE_COLUMNS, DUPLICATES
 from fplive.files.outputs import check_apart, check_outputs, replacing
-from fplive.files.printable import printable
-from fplive.files.sheet import CsvWriter
+from fplive.files.table import CsvWriter
+from fplive.files.text import printable
 from fplive.parallel import progress, workers_for
 from fplive.recognition.gallery import Gallery
 from fplive.recognition.gallery_file import key_of

@@ -9,7 +9,7 @@ from fplive.cli.failures import Failures
 from fplive.cli.options import Parser, output_of, say, whole_number
 from fplive.files.output_types import IDENTITIES, IDENTITY_COLUMNS
 from fplive.files.outputs import check_outputs, replacing
-from fplive.files.sheet import CsvWriter
+from fplive.files.table import CsvWriter
 from fplive.parallel import progress, workers_for
 from fplive.recognition.detector import Detector
 from fplive.recognition.gallery import Gallery

@@ -9,7 +9,7 @@ from fplive.cli.options import Parser, output_of, say
 from fplive.cli.pairs import Lines, compare_lines, open_pairs
 from fplive.files.output_types import MATCH_COLUMNS, MATCH_DETAILS, MATCH_SCORES
 from fplive.files.outputs import replacing
-from fplive.files.sheet import CsvWriter
+from fplive.files.table import CsvWriter
 from fplive.limits import FAILURE
 
 

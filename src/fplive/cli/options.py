@@ -13,7 +13,7 @@ from fplive.errors import SetupError
 from fplive.files.output_types import OutputType
 from fplive.files.outputs import STANDARD_STREAM, Output
 from fplive.files.places import is_link_loop
-from fplive.files.printable import printable
+from fplive.files.text import printable
 from fplive.limits import FALSE_MATCH_RATE, MAX_NUMBER, STRANGER_RATE
 
 DATA_HELP = "a dataset folder as LivDet ships it, or a CSV of path,label"

@@ -8,10 +8,9 @@ from typing import Any
 from fplive.cli.datasets import open_list
 from fplive.cli.workers import workers
 from fplive.errors import SetupError
-from fplive.files.lists import Entry
+from fplive.files.lists import Entry, PairedLists
 from fplive.files.outputs import Output, check_outputs
-from fplive.files.paired_lists import PairedLists
-from fplive.images.sources import from_anywhere
+from fplive.images.loading import from_anywhere
 from fplive.limits import FALSE_MATCH_RATE
 from fplive.liveness.model import Model
 from fplive.parallel import progress

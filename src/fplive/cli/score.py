@@ -16,7 +16,7 @@ from fplive.errors import SetupError
 from fplive.files.lists import Entry, ImageList
 from fplive.files.output_types import DETAILS, SCORES
 from fplive.files.outputs import Output, check_outputs, replacing
-from fplive.images.sources import from_anywhere
+from fplive.images.loading import from_anywhere
 from fplive.liveness.embedding_files import writer_for
 from fplive.liveness.result import Result, Sheet
 from fplive.parallel import LONG_LIST, progress

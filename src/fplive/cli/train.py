@@ -18,7 +18,7 @@ from fplive.evaluation.overlap import duplicate_notes
 from fplive.evaluation.scored import Scored
 from fplive.evaluation.text import audit_lines
 from fplive.files.places import name_of
-from fplive.images.sources import from_anywhere
+from fplive.images.loading import from_anywhere
 from fplive.liveness.bundle import UNNAMED_SENSOR, Bundle
 from fplive.liveness.scorers.thresholds import Target
 from fplive.liveness.store import Store, save_into

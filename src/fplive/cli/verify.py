@@ -9,7 +9,7 @@ from fplive.cli.options import say
 from fplive.cli.pairs import Lines, compare_lines, open_pairs
 from fplive.files.output_types import PAIR_COLUMNS, PAIR_DETAILS, SCORES
 from fplive.files.outputs import Output, replacing
-from fplive.files.sheet import CsvWriter
+from fplive.files.table import CsvWriter
 from fplive.liveness.result import result_cells
 from fplive.recognition.detector import Detector
 

@@ -15,7 +15,7 @@ from fplive import __version__
 from fplive.datasets.labelled import Item
 from fplive.errors import SetupError
 from fplive.files.lists import Entry
-from fplive.images.sources import from_anywhere
+from fplive.images.loading import from_anywhere
 from fplive.parallel import MOST_WORKERS, Map, remote_map, workers_for
 
 CONNECT_SECONDS = 4

@@ -9,9 +9,9 @@ from pathlib import Path
 from fplive.errors import SetupError
 from fplive.files.folders import contents, first_few
 from fplive.files.layouts import folded
-from fplive.files.paths import unquoted
+from fplive.files.places import unquoted
 from fplive.files.text import TextFile
-from fplive.images.loading import SUFFIXES
+from fplive.images.formats import SUFFIXES
 
 PROBES, TEMPLATES, LABELS = "probes", "templates", "labels"
 LIVENESS, IMS, AUDIT = "liveness", "ims", "audit"

@@ -11,11 +11,10 @@ from fplive.arrays import Grey, evenly_spaced
 from fplive.errors import CannotJudgeError, SetupError
 from fplive.files.folders import contents, refuse_unknown_classes, without_skipped
 from fplive.files.layouts import identifier, is_live, material_name, namesakes, place
-from fplive.files.paths import PathsFrom, located, starting_folder, unquoted
+from fplive.files.places import PathsFrom, located, starting_folder, unquoted
 from fplive.files.table import is_placeholder, read_table
 from fplive.files.text import TextFile
-from fplive.images.loading import Source, load_grey, require_many, snapshot
-from fplive.images.sources import require_names
+from fplive.images.loading import Source, load_grey, require_many, require_names, snapshot
 
 OPTIONAL_COLUMNS = ("material", "subject", "finger")
 UNSTATED = "unstated"

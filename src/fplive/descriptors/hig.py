@@ -10,9 +10,8 @@ import numpy as np
 from fplive.arrays import Array, Floats
 from fplive.descriptors.base import Descriptor
 from fplive.errors import CannotJudgeError, Cause
-from fplive.ridges.minutiae import find_minutiae
+from fplive.ridges.minutiae import find_minutiae, pixel_directions
 from fplive.ridges.region import Region
-from fplive.ridges.skeleton import pixel_directions
 
 EPSILON = 1e-10
 HYSTERESIS_CLIP = 0.2  # Dalal and Triggs's value

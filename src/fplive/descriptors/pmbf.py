@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fplive.arrays import Array, Floats
-from fplive.descriptors.measures import NOISE, Measures, entropy, mean_or_zero
+from fplive.descriptors.measures import NOISE, Measures, entropy, mean_or_zero, ridge_windows
 from fplive.ridges.region import Region
-from fplive.ridges.windows import ridge_windows
 
 ALONG, ACROSS = 32, 9  # pixels at the reference ridge period: a window holds one ridge
 PORE_CYCLES = np.arange(2, 9)  # in a window, so pores lie 16 to 4 pixels apart

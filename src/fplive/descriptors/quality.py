@@ -9,9 +9,15 @@ import cv2
 import numpy as np
 
 from fplive.arrays import Floats
-from fplive.descriptors.measures import NOISE, Measures, entropy, mean_or_zero
+from fplive.descriptors.measures import (
+    NOISE,
+    Measures,
+    Windows,
+    entropy,
+    mean_or_zero,
+    ridge_windows,
+)
 from fplive.ridges.region import Region
-from fplive.ridges.windows import Windows, ridge_windows
 
 ALONG, ACROSS = 16, 32  # a window, in pixels at the reference ridge period
 RINGS = np.linspace(0.06, 0.5, 16)  # the edges of 15 bands, in cycles for each such pixel

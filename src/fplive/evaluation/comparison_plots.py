@@ -14,7 +14,7 @@ from fplive.descriptors.bsif import Bsif
 from fplive.evaluation.comparison import Method, Trial
 from fplive.evaluation.figure import drawing
 from fplive.evaluation.plots import WIDTH, draw_roc
-from fplive.files.printable import printable
+from fplive.files.text import printable
 from fplive.metrics.bootstrap import Estimate
 from fplive.metrics.curves import Curve
 

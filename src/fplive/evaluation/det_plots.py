@@ -14,7 +14,7 @@ from fplive.evaluation.plots import WIDTH, det_axes, det_dot, deviates
 from fplive.evaluation.ranking import Ranking
 from fplive.evaluation.scored import Scored
 from fplive.evaluation.sensors import Overview
-from fplive.files.printable import printable
+from fplive.files.text import printable
 
 COLOURS = 10  # Matplotlib's
 DASHES: tuple[LineStyleType, ...] = ("-", "--", "-.", ":")

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from fplive.arrays import Floats
 from fplive.evaluation.figure import drawing
-from fplive.files.printable import printable
+from fplive.files.text import printable
 from fplive.limits import DECISION_POINT
 from fplive.metrics.curves import Curve
 from fplive.metrics.verification import GENUINE, IMPOSTOR

@@ -10,8 +10,7 @@ from fplive.arrays import Array, Floats, Ints, Mask
 from fplive.errors import SetupError
 from fplive.liveness.features import rows_name
 from fplive.liveness.scorers.heads import Head
-from fplive.liveness.scorers.scaling import Scaling
-from fplive.liveness.scorers.svm import fit_svms
+from fplive.liveness.scorers.svm import Scaling, fit_svms
 from fplive.metrics.curves import Curve
 from fplive.metrics.rates import percent
 from fplive.training.samples import Sample, labels

@@ -9,7 +9,7 @@ from sklearn.decomposition import PCA
 from fplive.evaluation.figure import drawing
 from fplive.evaluation.plots import draw_roc
 from fplive.evaluation.studies import MIN_USERS, Population, Study
-from fplive.files.printable import printable
+from fplive.files.text import printable
 
 
 def study_plot(spec: str, study: Study, data: str) -> Figure:

@@ -9,8 +9,8 @@ from typing import TypeAlias
 from fplive import __version__
 from fplive.evaluation.latex import latex_table
 from fplive.files.output_types import MAKER, PROVENANCE_COLUMNS
-from fplive.files.printable import printable
-from fplive.files.sheet import CsvWriter
+from fplive.files.table import CsvWriter
+from fplive.files.text import printable
 from fplive.metrics.bootstrap import Estimate
 
 CSV_DIGITS = 4

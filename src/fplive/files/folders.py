@@ -12,7 +12,7 @@ from fplive.errors import SetupError
 from fplive.files.layouts import class_depth, folded
 from fplive.files.places import is_link_loop
 from fplive.files.text import PACKED, refuse_packed
-from fplive.images.loading import SUFFIXES
+from fplive.images.formats import SUFFIXES
 
 CLUTTER = ("thumbs.db", "desktop.ini")
 MOST_NAMED = 5

@@ -13,7 +13,7 @@ import tempfile
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
@@ -28,6 +28,9 @@ OWNER_ONLY, AS_UMASK_ALLOWS = 0o600, 0o666
 STANDARD_STREAM = Path("-")
 STOPS = signal.SIGINT, signal.SIGTERM
 replaced: deque[Path] = deque(maxlen=100)  # lately, for an interrupted command to name
+
+LOCK_NAME = ".fplive.lock"
+WAIT_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -208,3 +211,25 @@ def _obstacle(output: Output) -> str | None:
 
 def _locked(output: Output, error: OSError) -> str:
     return f"cannot replace {output.target} ({error.strerror}; is it open in another program?)"
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Lets one run at a time look at a folder's files and then write there.
+
+    Hold it only to check and save: others then hardly wait, and a killed run leaves no lock file.
+    """
+    from filelock import FileLock, Timeout  # scoring does not wait for it to load
+
+    path = folder / LOCK_NAME
+    try:
+        held = FileLock(path, timeout=WAIT_SECONDS).acquire()
+    except Timeout:
+        raise SetupError(f"another run is still writing in {folder}; try again after it") from None
+    with held:
+        try:
+            yield
+        finally:
+            # Safe while it is held: a waiter that wins a removed file starts again.
+            with suppress(OSError):  # on Windows, filelock removes it on release
+                path.unlink()

@@ -1,10 +1,12 @@
-"""CSV files with named columns, as spreadsheets save them."""
+"""CSV files with named columns, as spreadsheets save and open them."""
 
+import codecs
 import csv
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import islice, tee
+from typing import IO
 
 from fplive.errors import SetupError
 from fplive.files.text import TextFile
@@ -23,6 +25,9 @@ MANGLED = re.compile(
     r"[+-]?\d([.,]\d+)?e[+-]\d+|#(\S+[!?]|n/?[a-z]|\u043d/\u0434|#+)|err:\d{3}", re.IGNORECASE
 )
 FILE_NAME = re.compile(r".+\.[a-z]\w{1,3}", re.IGNORECASE)
+
+# Also after a semicolon, where Excel splits cells in much of the world.
+FORMULA_START = re.compile(r"(^|;)(?=[=+\-@\t\r])")
 
 
 def read_table(
@@ -118,3 +123,19 @@ def _cell(column: str, text: str) -> str:
 
 def _names(row: Sequence[str]) -> list[str]:
     return [cell.strip().casefold() for cell in row]
+
+
+class CsvWriter:
+    """Writes a file that is safe to open in a spreadsheet."""
+
+    def __init__(
+        self, file: IO[bytes], columns: Sequence[str], encoding: str = "utf-8-sig"
+    ) -> None:
+        # Without the byte-order mark, Excel reads UTF-8 as a code page.
+        self._writer = csv.writer(codecs.getwriter(encoding)(file, "backslashreplace"))
+        self.add_row(*columns)
+
+    def add_row(self, *cells: str | float | None) -> None:
+        self._writer.writerow(
+            FORMULA_START.sub(r"\1'", cell) if isinstance(cell, str) else cell for cell in cells
+        )

@@ -1,4 +1,4 @@
-"""Text files as people save them, read a line at a time."""
+"""Users' text: files as people save them, and names made fit to show."""
 
 import codecs
 import io
@@ -114,3 +114,10 @@ def refuse_packed(path: Path) -> None:
         raise SetupError(f"{path} is a packed archive; unpack it, and name what comes out")
     if path.suffix.lower() in WORKBOOKS and path.is_file():
         raise SetupError(f"{path} is a workbook; save it as CSV, and name that")
+
+
+def printable(text: str) -> str:
+    """A file's name may hold control characters, which would steer a terminal or break a file."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

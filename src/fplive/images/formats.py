@@ -7,7 +7,6 @@ import zlib
 from fplive.arrays import Grey
 from fplive.images import finger_record, jpeg2000, wsq
 from fplive.images.pixels import check_size, from_opencv, opencv_pixels, unreadable
-from fplive.images.sources import BASE64_ADVICE
 
 SUFFIXES = frozenset(
     {".png", ".bmp", ".tif", ".tiff", ".jpg", ".jpeg", ".pgm", ".ppm", ".wsq"}
@@ -32,6 +31,7 @@ ADVICE = {
         "it is an ANSI/NIST-ITL transaction; extract each finger's image to a file of its own"
     ),
 }
+BASE64_ADVICE = "it is base64 text; decode it, after any data: prefix, and give the bytes"
 BASE64 = re.compile(rb'\s*"?(data:[^,]*;base64,|[\w+/-]{60}[\w+/=\r\n-]*"?\s*\Z)')
 UNICODE_PADDING = b"\0\xff\xfe\xef\xbb\xbf"  # UTF-16's zeros, and byte order marks
 

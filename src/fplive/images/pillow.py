@@ -12,9 +12,8 @@ from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 from PIL.PpmImagePlugin import PpmImageFile
 
-from fplive.arrays import Array, Grey
+from fplive.arrays import Grey
 from fplive.images.pixels import check_size, to_grey, unreadable
-from fplive.images.sources import read_file
 
 OPENERS: dict[bytes, Callable[[io.BytesIO], ImageFile.ImageFile]] = {
     b"\x89PNG": PngImageFile,
@@ -26,7 +25,6 @@ MAGIC = tuple(OPENERS)
 JPEG_END = b"\xff\xd9"
 # Zeros for more than a block, after each of the restart markers that a decoder may be waiting for.
 JPEG_FILLER = bytes(512).join([b"", *(bytes([0xFF, 0xD0 + n]) for n in range(8)), b""])
-OUR_FORMATS = {"PNG", "BMP", "TIFF", "JPEG", "JPEG2000", "PPM", "WSQ"}  # as Pillow names them
 
 
 def decode(data: bytes) -> Grey:
@@ -71,19 +69,6 @@ def _deep_netpbm(image: ImageFile.ImageFile, data: bytes) -> Grey | None:
     if len(samples) < count:
         raise unreadable("the file is truncated")
     return to_grey(samples.reshape(image.height, image.width, -1), white.bit_length())
-
-
-def content(image: Image.Image) -> bytes | Array:
-    """A caller's image: its file while that is still unread, so that the two score alike."""
-    check_size(*image.size)
-    if isinstance(image, ImageFile.ImageFile) and image.tile:
-        if image.fp is None:
-            raise unreadable("the Pillow image was closed before it was loaded")
-        if image.format in OUR_FORMATS and image.tell() == 0:
-            image.fp.seek(0)
-            return read_file(image.fp)
-        load(image)
-    return grey(image)
 
 
 def load(image: ImageFile.ImageFile) -> None:

@@ -8,12 +8,11 @@ from fplive.arrays import Array
 from fplive.descriptors.banks import Banks
 from fplive.errors import SetupError
 from fplive.files.archive import read_archive, write_archive
-from fplive.liveness.codec import decode, encode
+from fplive.liveness.codec import decode, encode, encode_plugin, require_response, response
 from fplive.liveness.features import Features
 from fplive.liveness.migrations import migrated_bundle
 from fplive.liveness.model import Model
 from fplive.liveness.pipeline import Pipeline
-from fplive.liveness.plugins import encode_plugin, require_response, response
 
 KIND = "bundle"
 FORMAT = 3

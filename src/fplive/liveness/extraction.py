@@ -1,15 +1,20 @@
-"""The public way to describe images without scoring them."""
+"""Describes images without scoring them, for Python or for a file."""
 
 import os
+import shutil
+import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from fplive.arrays import Floats
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.channel import Channel
 from fplive.descriptors.registry import DEFAULT_SPEC, Spec
 from fplive.errors import CannotJudgeError
+from fplive.files.outputs import Output, replacing
 from fplive.images.loading import Source, count_of, load_grey, queued_each
 from fplive.liveness.pipeline import Pipeline
 from fplive.liveness.stages import Describe, FindFingers
@@ -48,3 +53,36 @@ def _describe(pipeline: Pipeline, source: Source) -> Floats | CannotJudgeError:
         return pipeline.features(load_grey(source))[ROWS]
     except CannotJudgeError as error:
         return error.bare()
+
+
+def write_features(
+    output: Output, length: int, described: Iterable[tuple[str, Floats | None]]
+) -> None:
+    """Writes an .npz file, holding only one image's rows in memory.
+
+    `features`, `ok` and `image` have an entry for each row, and `paths` for each image.
+    """
+    paths, counts, succeeded = [], [], []
+    with replacing(output) as (file,), output.scratch() as values:
+        for written, rows in described:
+            paths.append(written)
+            succeeded.append(rows is not None)
+            counts.append(1 if rows is None else len(rows))
+            values.write(
+                (np.full(length, np.nan) if rows is None else rows).astype("<f8").tobytes()
+            )
+        image = np.repeat(np.arange(len(paths)), counts)
+        columns = {
+            "paths": np.array(paths, str),
+            "image": image,
+            "ok": np.array(succeeded, bool)[image],
+        }
+        with zipfile.ZipFile(file, "w") as archive:
+            for name, column in columns.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.save(member, column)
+            with archive.open("features.npy", "w", force_zip64=True) as member:
+                header = {"descr": "<f8", "fortran_order": False, "shape": (len(image), length)}
+                np.lib.format.write_array_header_1_0(member, header)
+                values.seek(0)
+                shutil.copyfileobj(values, member)

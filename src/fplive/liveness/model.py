@@ -14,7 +14,7 @@ from fplive.liveness.pipeline import Pipeline
 from fplive.liveness.result import Result, least_live
 from fplive.liveness.scorers.base import AttackScorer, Scorer
 from fplive.liveness.scorers.classifier import Classifier
-from fplive.liveness.scorers.traits import Density
+from fplive.liveness.scorers.guard import Density
 from fplive.liveness.stages import Print
 from fplive.ridges.quality import assess
 from fplive.ridges.region import Region

@@ -7,7 +7,7 @@ from typing import IO
 
 from fplive.errors import CannotJudgeError, Cause, Outcome
 from fplive.files.output_types import RESULT_COLUMNS
-from fplive.files.sheet import CsvWriter
+from fplive.files.table import CsvWriter
 from fplive.limits import DECISION_POINT, FAILURE
 from fplive.ridges.quality import Advice
 

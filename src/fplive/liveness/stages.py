@@ -13,7 +13,7 @@ from fplive.descriptors.channel import Channel
 from fplive.errors import UnknownPartError
 from fplive.liveness.features import WEDGES, WHITE, Features
 from fplive.liveness.parts import Part
-from fplive.liveness.scorers.traits import TRAITS
+from fplive.liveness.scorers.guard import TRAITS
 from fplive.ridges.fingers import find_fingers
 from fplive.ridges.imaging import blurred, to_grey
 from fplive.ridges.mask import find_finger

@@ -12,7 +12,7 @@ from typing import TypeAlias, TypeVar
 
 from fplive.errors import SetupError
 from fplive.files.output_types import BUNDLE
-from fplive.files.outputs import Output, check_outputs
+from fplive.files.outputs import Output, check_outputs, locked
 from fplive.files.places import PACKAGE, shipped
 from fplive.liveness.bundle import SUFFIX, Bundle, Card, load_bundle, read_card, save_bundle
 
@@ -114,8 +114,6 @@ def open_bundle(
 
 def save_into(folder: Path, bundle: Bundle, *, force: bool) -> Path:
     """Looks at the folder afresh, since another run may have finished meanwhile."""
-    from fplive.files.locks import locked
-
     with locked(folder):
         card = bundle.card
         path = Store.open(folder).place_for(card.dataset, card.user_specific, force=force)

@@ -9,8 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from fplive.errors import CannotJudgeError
-from fplive.images.loading import Source, count_of, is_stream, queued, queued_each, require_many
-from fplive.images.sources import require_names
+from fplive.images.loading import (
+    Source,
+    count_of,
+    is_stream,
+    queued,
+    queued_each,
+    require_many,
+    require_names,
+)
 from fplive.limits import FALSE_MATCH_RATE, STRANGER_RATE
 from fplive.liveness.model import Model
 from fplive.liveness.result import Result

@@ -16,7 +16,7 @@ from fplive.liveness.features import Features, shifted
 from fplive.liveness.model import Model
 from fplive.liveness.parameters import MIN_DENSITY_OF_TEMPLATE, MIN_SHARE_JUDGED
 from fplive.liveness.scorers.base import Verdict
-from fplive.liveness.scorers.traits import Density
+from fplive.liveness.scorers.guard import Density
 from fplive.liveness.stages import Print
 from fplive.matching.area import MatchedArea
 from fplive.ridges.region import CELL, Region, on_pixels

@@ -10,8 +10,8 @@ from fplive.arrays import Array, Floats, Grey, Mask
 from fplive.ridges.fingers import cell_depth
 from fplive.ridges.mask import MIN_FINGER_PIXELS
 from fplive.ridges.orientation import ridge_field
+from fplive.ridges.period import ridge_band
 from fplive.ridges.region import CELL, Region, on_pixels, whole_cells
-from fplive.ridges.spectrum import ridge_band
 
 MIN_CLARITY = 0.15  # a block of text has about 0.1, and an ordinary print 0.4
 MIN_THIN_CLARITY = 0.3  # a rule beside a line of text lends it a direction

@@ -6,8 +6,8 @@ import numpy as np
 from fplive.arrays import Array, Grey
 from fplive.errors import CannotJudgeError
 from fplive.ridges.mask import cropped_to, find_finger, finger_mask
+from fplive.ridges.period import ridge_band
 from fplive.ridges.region import CELL, Region
-from fplive.ridges.spectrum import ridge_band
 
 # In ridge periods. A finger is about 35 wide, and the halves of one print lie about 20 apart.
 NEAR, FAR = 25, 33  # between the middles of two contacts; in between, their shape decides

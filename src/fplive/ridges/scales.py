@@ -12,8 +12,8 @@ import numpy as np
 from fplive.arrays import Grey, Mask
 from fplive.errors import CannotJudgeError
 from fplive.ridges.mask import find_finger
+from fplive.ridges.period import ridge_band
 from fplive.ridges.region import CELL, Region, halved, on_other_cells, on_pixels, whole_cells
-from fplive.ridges.spectrum import ridge_band
 
 REFERENCE_PERIOD = 9.0  # an adult's at 500 dpi
 AS_REFERENCE = (6.0, 12.0)  # people differ by this much at 500 dpi, so it needs no other scale

@@ -14,10 +14,9 @@ from fplive.limits import MAX_PIXELS, MIN_SIDE
 from fplive.ridges.clutter import MIN_CLARITY, clarity, in_pixels, lettering, residue
 from fplive.ridges.fingers import separated
 from fplive.ridges.mask import cropped_to, finger_mask
-from fplive.ridges.period import dominant_period
+from fplive.ridges.period import dominant_period, ridge_band
 from fplive.ridges.region import CELL, Region
 from fplive.ridges.scales import REFERENCE_PERIOD, found_at_scale, scale_for
-from fplive.ridges.spectrum import ridge_band
 
 FINGERTIP = 80 * 80  # pixels; so wide an island may be a finger, whatever lies beside it
 ROUNDS = 3  # of wiping: clutter may hide fainter clutter

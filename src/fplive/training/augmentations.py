@@ -15,8 +15,8 @@ from numpy.random import Generator
 
 from fplive.arrays import Array, Grey
 from fplive.liveness.scorers import examples
-from fplive.liveness.scorers.alterations import Alteration
 from fplive.liveness.scorers.base import Scorer
+from fplive.liveness.scorers.guard import Alteration
 from fplive.liveness.stages import CorrectUnit, FindFingers, Print
 from fplive.ridges.imaging import blurred, compressed, to_grey, warped
 from fplive.ridges.region import Region

@@ -14,8 +14,7 @@ from fplive.datasets.labelled import Item, readable
 from fplive.descriptors.banks import digest_of
 from fplive.descriptors.plugins import revisions
 from fplive.errors import CannotJudgeError, SetupError
-from fplive.images.loading import load_grey, pixel_digest
-from fplive.images.sources import read_path
+from fplive.images.loading import load_grey, pixel_digest, read_path
 from fplive.liveness.bundle import Bundle, Card, subject_digest
 from fplive.liveness.parameters import ERRORS_OVER_CHANCE, LEAD_OVER_CHANCE
 from fplive.metrics.rates import equal_error, figures

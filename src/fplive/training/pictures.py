@@ -12,7 +12,7 @@ from fplive.datasets.labelled import Item, read_dataset
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.own import OwnNetwork
 from fplive.descriptors.own.inspection import SIDES
-from fplive.descriptors.own.windows import Size
+from fplive.descriptors.own.layout import Size
 from fplive.descriptors.registry import DEFAULT_SPEC, parse_descriptor
 from fplive.errors import CannotJudgeError, SetupError
 from fplive.images.loading import load_grey

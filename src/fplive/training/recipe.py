@@ -33,16 +33,24 @@ from fplive.liveness.parameters import (
     WEDGE,
 )
 from fplive.liveness.pipeline import Pipeline
-from fplive.liveness.scorers.alterations import Blurred, Compressed, Inverted, Shrunk
 from fplive.liveness.scorers.base import Scorer
-from fplive.liveness.scorers.classifier import Classifier
+from fplive.liveness.scorers.classifier import Classifier, PartialSpoofScorer
 from fplive.liveness.scorers.examples import CAST, MATERIALS, UNSEEN_MATERIALS, Examples
+from fplive.liveness.scorers.guard import (
+    Area,
+    Blurred,
+    Coherence,
+    Compressed,
+    Density,
+    Inverted,
+    Period,
+    SensorCheck,
+    Shrunk,
+    Straightness,
+)
 from fplive.liveness.scorers.heads import Head, VotingHead
 from fplive.liveness.scorers.one_class import OneClassScorer
-from fplive.liveness.scorers.partial_spoof import PartialSpoofScorer
-from fplive.liveness.scorers.sensor import SensorCheck
 from fplive.liveness.scorers.thresholds import BetweenMeans, FewestErrors, LiveShare, Target
-from fplive.liveness.scorers.traits import Area, Coherence, Density, Period, Straightness
 from fplive.liveness.stages import (
     Describe,
     DropPadding,

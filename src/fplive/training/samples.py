@@ -14,8 +14,7 @@ import numpy as np
 from fplive.arrays import Mask, evenly_spaced
 from fplive.datasets.labelled import Item
 from fplive.errors import CannotJudgeError, Cause
-from fplive.images.loading import load_grey, pixel_digest
-from fplive.images.sources import from_anywhere
+from fplive.images.loading import from_anywhere, load_grey, pixel_digest
 from fplive.liveness.features import Features, shifted
 from fplive.liveness.model import Model
 from fplive.liveness.pipeline import Pipeline

@@ -22,7 +22,7 @@ from fplive.liveness.features import rows_name
 from fplive.liveness.parameters import UNTUNED_C
 from fplive.liveness.scorers.examples import CAST, MATERIALS, ROTATED, SHRUNKEN_FAKE, VARIED
 from fplive.liveness.scorers.heads import Head, VotingHead
-from fplive.liveness.scorers.scaling import BlockSettings
+from fplive.liveness.scorers.svm import BlockSettings
 
 UNSET = "turns=no:varied=no:casts=no:whiten=no:halves=no:energy=100:weight=100"
 

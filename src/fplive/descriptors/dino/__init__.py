@@ -1,16 +1,17 @@
 """The first six blocks of DINOv2-small, as a fixed filter bank pooled over the finger."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, product
+from pathlib import Path
 
 import numpy as np
 
 from fplive.arrays import Array, Floats, Mask
-from fplive.descriptors.dino.weights import DINOV2, GRAPH, NOTICE, graph_of
-from fplive.descriptors.networks.picture import Picture
-from fplive.descriptors.networks.pooling import PooledNetwork
+from fplive.descriptors.networks.pooling import Picture, PooledNetwork
 from fplive.descriptors.networks.runtime import Graph
+from fplive.descriptors.networks.weights import Published, filled, quantised
 
 CHANNELS = 384
 PATCH = 14  # pixels
@@ -19,6 +20,23 @@ COVERED = 0.75  # the share of a patch that must lie on the finger
 # Attention takes the square of the tokens' number, so a huge area is read in its fullest tiles.
 TILE = 32  # patches a side, or 23 mm
 MOST_TILES = 4
+
+GRAPH, NOTICE = "dinov2", "dinov2-notice"  # their names in a bundle
+WEIGHTLESS = Path(__file__).with_name("weightless.onnx")  # from packaging/graphs.py
+PROJECTION = "embeddings.patch_embeddings.projection.weight"
+DINOV2 = Published(
+    title="DINOv2-small",
+    repository="facebook/dinov2-small",
+    revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+    notice="""\
+DINOv2-small weights from facebook/dinov2-small, by Meta AI, under the Apache License 2.0
+They come from https://github.com/facebookresearch/dinov2
+fplive changed them: it kept the first six blocks, summed the three colours, and rounded the
+matrices to 8 bits. The graph is exported from Hugging Face Transformers, under the same licence.
+""",
+    unused=tuple(f"encoder.layer.{block}." for block in range(6, 12)),
+)
 
 
 @dataclass(frozen=True)
@@ -66,3 +84,9 @@ def _in_patches(plane: Array) -> Array:
 def _spans(patches: int) -> list[slice]:
     edges = np.linspace(0, patches, 1 - (-patches // TILE)).astype(int)
     return [slice(*each) for each in pairwise(edges)]
+
+
+def graph_of(tensors: Mapping[str, Array]) -> Array:
+    """The bytes of the ONNX graph, for a grey picture."""
+    grey = {**tensors, PROJECTION: tensors[PROJECTION].sum(axis=1, keepdims=True)}
+    return np.frombuffer(quantised(filled(WEIGHTLESS, grey, inputs=2)), np.uint8)

@@ -10,13 +10,13 @@ import numpy as np
 
 from fplive.arrays import Array, Floats
 from fplive.descriptors.networks.precision import with_float_products
-from fplive.descriptors.networks.weights import INSTALL
 from fplive.errors import SetupError
 
 QUIET = 4  # the runtime's log level for fatal errors only; it raises the others
 # In ONNX Runtime 1.28 the fused operator takes several times as long as its parts.
 SLOWER = ["LayerNormFusionL1", "LayerNormFusionL2"]
 OPENING = Lock()
+INSTALL = "pip install '.[networks]' in fplive's folder"
 
 
 class Graph:
@@ -78,3 +78,11 @@ def onnx_runtime() -> Any:
     runtime.disable_telemetry_events()
     runtime.set_default_logger_severity(QUIET)
     return runtime
+
+
+def from_extra(module: str) -> Any:
+    """A module that only training needs, imported by name so that no executable packs it."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise SetupError(f"preparing a network needs {module}: {INSTALL}") from None

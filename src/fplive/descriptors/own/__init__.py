@@ -9,12 +9,10 @@ import numpy as np
 from fplive.arrays import Array, Floats, Mask
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.base import Descriptor
-from fplive.descriptors.networks.picture import WHITE, Picture
-from fplive.descriptors.networks.pooling import PooledNetwork
+from fplive.descriptors.networks.pooling import WHITE, Picture, PooledNetwork
 from fplive.descriptors.networks.runtime import Graph
 from fplive.descriptors.own.inspection import read_network
-from fplive.descriptors.own.layout import Layout
-from fplive.descriptors.own.windows import Size, Window, windows_of
+from fplive.descriptors.own.layout import Layout, Size, Window, windows_of
 from fplive.errors import CannotJudgeError, Cause, SetupError
 from fplive.ridges.region import Region
 

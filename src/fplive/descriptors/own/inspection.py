@@ -12,10 +12,8 @@ import numpy as np
 
 from fplive.arrays import Array, Floats
 from fplive.descriptors.networks.precision import with_float_products
-from fplive.descriptors.networks.runtime import Graph, onnx_runtime
-from fplive.descriptors.networks.weights import from_extra
-from fplive.descriptors.own.layout import Form, Layout
-from fplive.descriptors.own.windows import LEAST, MOST, STEP
+from fplive.descriptors.networks.runtime import Graph, from_extra, onnx_runtime
+from fplive.descriptors.own.layout import LEAST, MOST, STEP, Form, Layout
 from fplive.errors import SetupError
 from fplive.limits import MAX_ARCHIVE_BYTES, MEBIBYTE
 

@@ -1,4 +1,4 @@
-"""The main scorer: one or more linear heads, whose margins are fused."""
+"""One or more linear heads with fused margins, on the whole finger and on its halves."""
 
 import math
 from dataclasses import dataclass, replace
@@ -8,11 +8,12 @@ import numpy as np
 
 from fplive.arrays import Floats
 from fplive.liveness.features import AREA, TEXTURE, WEDGES, Features
-from fplive.liveness.parameters import CLASSIFIER_POINT, UNIT_SHIFT_PENALTY
+from fplive.liveness.parameters import CLASSIFIER_POINT, PARTIAL_POINT, UNIT_SHIFT_PENALTY
 from fplive.liveness.parts import learnt, setting
 from fplive.liveness.scorers.base import AttackScorer, Scorer
 from fplive.liveness.scorers.examples import OTHER_UNIT, PLAIN, Examples, HeldOut, UnitPrints
 from fplive.liveness.scorers.heads import Head
+from fplive.liveness.scorers.thresholds import BetweenMeans, Calibration
 from fplive.liveness.statistics import ridge_regression
 
 
@@ -92,3 +93,41 @@ class Classifier(AttackScorer):
         rows = np.array([changed[TEXTURE][0] for _, changed in pairs])
         shifts = [self.evidence_in(changed) - self.evidence_in(plain) for plain, changed in pairs]
         return Head(TEXTURE, *ridge_regression(rows, np.array(shifts), UNIT_SHIFT_PENALTY, rows))
+
+
+@dataclass(frozen=True, kw_only=True)
+class PartialSpoofScorer(AttackScorer):
+    """Detects a spoof that covers part of a finger, by the SVM's margin for the least live half."""
+
+    name = "fake-part"
+    reason = "one part of it looks fake"
+    reads_heads = True
+
+    classifier: Classifier = learnt()
+    apart: int = 0  # a half is two wedges this many sectors apart; with 0, each wedge is a half
+    usual_area: float = learnt()  # as the `area` trait
+
+    def fit(self, examples: Examples, earlier: tuple[Scorer, ...]) -> Self:
+        classifier = next(each for each in earlier if isinstance(each, Classifier))
+        return replace(self, classifier=classifier, usual_area=classifier.usual_area)
+
+    def measure(self, features: Features) -> Floats:
+        """The margin of the worst half, and of the whole."""
+        whole = float(self.classifier.measure(features)[0])
+        wedges = self.classifier.of_wedges(features)
+        worst = float((wedges + wedges[np.arange(len(wedges)) - self.apart]).min() / 2)
+        # The halves of a small contact differ more by chance, so their differences count less.
+        trust = min(1, float(np.exp((features[AREA] - self.usual_area) / 2)))
+        return np.array([whole + trust * (worst - whole), whole])
+
+    def calibrated(self, held_out: HeldOut) -> Self:
+        """Between the means of whole prints, unless that rejects more than its rule allows."""
+        placed, whole = super().calibrated(held_out).calibration, held_out.measures()[:, 1]
+        between = BetweenMeans(PARTIAL_POINT).place(whole, held_out)
+        threshold = min(placed.threshold, between.threshold)
+        # The spans leave the degrees of a typical live print and of a typical fake to the SVM.
+        spans = between.live_span / 4, between.live_span + between.fake_span
+        return replace(self, calibration=Calibration(threshold, *spans))
+
+    def adapted(self, unit: UnitPrints) -> Self:
+        return replace(self, calibration=self.calibration.moved(self.classifier.shift_on(unit)))

@@ -20,8 +20,7 @@ from fplive.liveness.parameters import (
 )
 from fplive.liveness.parts import Part, learnt, setting
 from fplive.liveness.scorers.examples import MATERIALS, PLAIN, Examples
-from fplive.liveness.scorers.scaling import BlockSettings, Scaling
-from fplive.liveness.scorers.svm import fit_least_squares, fit_svms
+from fplive.liveness.scorers.svm import BlockSettings, Scaling, fit_least_squares, fit_svms
 from fplive.metrics.curves import Curve, separation
 from fplive.parallel import ordered_map
 

@@ -7,10 +7,10 @@ from fplive.errors import CannotJudgeError, Cause, Outcome, RefusedPrintError, S
 
 if TYPE_CHECKING:
     from fplive.descriptors.base import Descriptor
-    from fplive.evaluation.calls import rank
     from fplive.evaluation.comparison import compare
     from fplive.evaluation.evaluation import evaluate
-    from fplive.evaluation.picture import explain
+    from fplive.evaluation.explanation import explain
+    from fplive.evaluation.ranking import rank
     from fplive.liveness.extraction import extract
     from fplive.liveness.result import Result
     from fplive.matching.results import Match, Template, make_template, match, match_many
@@ -75,12 +75,12 @@ _HOMES = {
     "adapt": "training.adapting",
     "compare": "evaluation.comparison",
     "evaluate": "evaluation.evaluation",
-    "explain": "evaluation.picture",
+    "explain": "evaluation.explanation",
     "extract": "liveness.extraction",
     "make_template": "matching.results",
     "match": "matching.results",
     "match_many": "matching.results",
-    "rank": "evaluation.calls",
+    "rank": "evaluation.ranking",
     "pictures": "training.pictures",
 }
 

@@ -22,14 +22,14 @@ from fplive import Detector, SetupError
 from fplive.arrays import evenly_spaced
 from fplive.datasets.labelled import Item, read_dataset
 from fplive.evaluation.audit import BACKGROUND, PLACEMENT, audit
+from fplive.evaluation.audit_report import audit_findings
 from fplive.evaluation.changes import TURNS
-from fplive.evaluation.entries import Exam
+from fplive.evaluation.entries import Protocol
 from fplive.evaluation.evaluation import Evaluation
+from fplive.evaluation.evaluation_report import evaluation_report
 from fplive.evaluation.explanation import explain_print
-from fplive.evaluation.findings import audit_findings
-from fplive.evaluation.judges import ModelJudge
 from fplive.evaluation.scored import Scored
-from fplive.evaluation.text import evaluation_lines
+from fplive.evaluation.systems import ModelSystem
 from fplive.files.lists import ImageList
 from fplive.liveness.result import Result
 from fplive.liveness.store import Store
@@ -80,7 +80,7 @@ def summary(**scores):
     )
     return [
         " ".join(line.split())
-        for line in evaluation_lines(Evaluation("", "", scored, scored.estimates(), []))
+        for line in evaluation_report(Evaluation("", "", scored, scored.estimates(), [])).lines
     ]
 
 
@@ -127,7 +127,7 @@ def test_an_entrys_output_gives_the_same_figures(tmp_path, models, flawed_set):
     ):
         images = ImageList(write_list(tmp_path / "theirs.txt", listed))
         with pytest.raises(SetupError, match=cause):
-            Exam.of(dataset, images, None).liveness(write_list(tmp_path / "scores.txt", scores))
+            Protocol.of(dataset, images, None).liveness(write_list(tmp_path / "scores.txt", scores))
 
 
 @posix_only
@@ -173,7 +173,7 @@ def test_the_audit_finds_a_planted_shortcut_and_no_other(tmp_path, planted):
         return Result(90.0 if image.shape[0] > image.shape[1] else 10.0)
 
     known = [(item, Result(90.0)) for item in read_dataset(tmp_path).items]
-    found = audit(known, ModelJudge(upright_only, threads(2)), TURNS, 200, threads(2))
+    found = audit(known, ModelSystem(upright_only, threads(2)), TURNS, 200, threads(2))
     assert {name for name, error in found.shortcuts.items() if error < 20} == {planted}
     assert [effect.decisions_changed for effect in found.effects.values()] == [0, 100, 0]
     assert "Whoever holds a fake chooses its angle" in audit_findings(found)[2]

@@ -10,7 +10,7 @@ import pytest
 from fplive.datasets.editions import Sensor
 from fplive.datasets.labelled import Item
 from fplive.evaluation.audit import audit
-from fplive.evaluation.averages import average_strict_ace
+from fplive.evaluation.audit_report import audit_findings
 from fplive.evaluation.changes import TURNS
 from fplive.evaluation.comparison import Method, Trial
 from fplive.evaluation.comparison_tables import (
@@ -19,18 +19,16 @@ from fplive.evaluation.comparison_tables import (
     comparison_tables,
     method_tables,
 )
-from fplive.evaluation.det_plots import ranking_plot
 from fplive.evaluation.evaluation import Evaluation
-from fplive.evaluation.evaluation_tables import OVERVIEW_TABLES, overview_tables
-from fplive.evaluation.figure import figure_file
-from fplive.evaluation.findings import audit_findings, full_verdict, overview_cautions
-from fplive.evaluation.judges import ModelJudge
-from fplive.evaluation.leaderboard import RANKING_TABLES, ranking_tables
-from fplive.evaluation.page import evaluation_page, overview_page, ranking_page
-from fplive.evaluation.plots import score_histograms
+from fplive.evaluation.evaluation_report import evaluation_report
+from fplive.evaluation.findings import full_verdict
+from fplive.evaluation.plots import figure_file, score_histograms
 from fplive.evaluation.ranking import Ranking, Standing
+from fplive.evaluation.ranking_report import RANKING_TABLES, ranking_report
 from fplive.evaluation.scored import Scored
-from fplive.evaluation.sensors import Overview, SensorResult
+from fplive.evaluation.sensors import Overview
+from fplive.evaluation.sensors_report import OVERVIEW_TABLES, overview_report
+from fplive.evaluation.systems import ModelSystem
 from fplive.liveness.result import Result
 from fplive.parallel import threads
 
@@ -49,15 +47,12 @@ def evaluation(results):
 
 
 def overview(*results):
-    detector = SimpleNamespace(card=SimpleNamespace(recipe="lbp"))
-    each = [
-        SensorResult(Sensor(number, "Acme", Path(), 1, 1), detector, evaluation(found))
+    by_sensor = {
+        Sensor(number, "Acme", Path(), 1, 1): evaluation(found)
         for number, found in enumerate(results, 1)
-    ]
-    averaged = [one for one in each if one.evaluation.scored.has_both_classes]
-    crossed = [[one.evaluation.scored.values() | {"svm_eer": 0.0} for one in each]] * len(each)
-    mean = average_strict_ace([one.evaluation.scored for one in averaged])
-    return Overview("", each, averaged, mean, crossed[0][0], crossed, [])
+    }
+    figures = {s.label: each.scored.values() | {"svm_eer": 0.0} for s, each in by_sensor.items()}
+    return overview_report(Overview(Path(), by_sensor, dict.fromkeys(figures, figures), []))
 
 
 def named(tables, name):
@@ -77,7 +72,7 @@ def passing_findings(change, before, after):
 
     changes = dict.fromkeys(TURNS, np.copy) | {change: lambda image: image + 1}
     known = [(item, scorer(item, item.image)) for item in items]
-    found = audit(known, ModelJudge(scorer, threads(1)), changes, 200, threads(1))
+    found = audit(known, ModelSystem(scorer, threads(1)), changes, 200, threads(1))
     return [f for f in audit_findings(found) if "fakes pass" in f]
 
 
@@ -102,8 +97,8 @@ def test_a_verdict_mentions_refusals_only_where_there_are_some():
 
 
 def test_a_caution_that_sensors_share_stands_once():
-    [shared] = [c for c in overview_cautions(overview(MIXED, MIXED)) if "The fakes name no" in c]
-    assert shared.startswith("1 Acme, 2 Acme: ")
+    [shared] = [c for c in overview(MIXED, MIXED).lines if "The fakes name no" in c]
+    assert shared.startswith("  - 1 Acme, 2 Acme: ")
 
 
 def test_no_histogram_is_drawn_for_a_kind_that_is_absent():
@@ -115,40 +110,39 @@ def test_no_histogram_is_drawn_for_a_kind_that_is_absent():
 
 
 def test_no_axes_are_drawn_without_a_curve():
-    partial = Ranking(
-        "", dict.fromkeys(["One", "Two"]), [Standing("a", {"One": MIXED}, {}, [])], []
-    )
-    assert b">One<" in figure_file(ranking_plot(partial), "svg")
-    assert b">Two<" not in figure_file(ranking_plot(partial), "svg")
+    protocols = dict.fromkeys(["One", "Two"], SimpleNamespace(pairs=[]))
+    partial = Ranking("", protocols, [Standing("a", {"One": MIXED}, {}, [])], [])
+    assert b">One<" in figure_file(ranking_report(partial).plots()["det"], "svg")
+    assert b">Two<" not in figure_file(ranking_report(partial).plots()["det"], "svg")
     empty = Ranking("", {"One": SimpleNamespace(pairs=[])}, [Standing("a", {}, {}, [])], [])
-    assert b"fakes accepted" not in figure_file(ranking_plot(empty), "svg")
-    for page in (ranking_page(empty), overview_page(overview(scored(live=[90])))):
+    assert b"fakes accepted" not in figure_file(ranking_report(empty).plots()["det"], "svg")
+    for page in (ranking_report(empty).page(), overview(scored(live=[90])).page()):
         assert b"<img" not in page
 
 
 def test_a_page_counts_no_errors_of_an_absent_class():
-    page = evaluation_page(evaluation(scored(live=[90])), thumbnails=False)
+    page = evaluation_report(evaluation(scored(live=[90]))).page()
     assert b"Live prints rejected: 0" in page
     assert b"Fakes accepted: 0" not in page
 
 
 def test_an_edition_has_a_table_by_material():
     assert "sensors-materials" in OVERVIEW_TABLES
-    _, *rows = named(overview_tables(overview(MIXED, UNNAMED)), "sensors-materials")
+    _, *rows = named(overview(MIXED, UNNAMED).tables, "sensors-materials")
     assert [[cell.split(" (")[0] for cell in row] for row in rows] == [
         ["1 Acme", "glue", "2", "50.0", "0.0", "50.0"],
         ["1 Acme", "latex", "4", "25.0", "25.0", "0.0"],
     ]
-    assert b"latex" in overview_page(overview(MIXED)).partition(b"<table>")[2]
-    assert [table.name for table in overview_tables(overview(UNNAMED))] == ["sensors"]
+    assert b"latex" in overview(MIXED).page().partition(b"<table>")[2]
+    assert [table.name for table in overview(UNNAMED).tables] == ["sensors"]
 
 
 def test_a_ranking_has_a_table_by_material():
     assert "materials" in RANKING_TABLES
     results = {"One": MIXED, "Two": scored(live=[90], wax=[90])}
-    exams = dict.fromkeys(results, SimpleNamespace(pairs=[]))
-    ranking = Ranking("", exams, [Standing("a", results, {}, [], rank=1)], [])
-    assert named(ranking_tables(ranking), "materials") == [
+    protocols = dict.fromkeys(results, SimpleNamespace(pairs=[]))
+    ranking = Ranking("", protocols, [Standing("a", results, {}, [], rank=1)], [])
+    assert named(ranking_report(ranking).tables, "materials") == [
         ["entry", "dataset", "glue", "latex", "wax"],
         ["a", "One", "50.00", "25.00", ""],
         ["a", "Two", "", "", "100.00"],

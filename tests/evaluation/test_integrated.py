@@ -15,12 +15,11 @@ from scipy.io import savemat
 from fplive import Detector, SetupError
 from fplive.datasets.labelled import Dataset, Item, read_dataset
 from fplive.evaluation import evaluation
-from fplive.evaluation.entries import Exam, evaluate_entry
+from fplive.evaluation.embeddings import read_matrix
+from fplive.evaluation.entries import Protocol, evaluate_entry
 from fplive.evaluation.evaluation import evaluate
 from fplive.evaluation.findings import full_verdict
-from fplive.evaluation.integrated import Integrated
-from fplive.evaluation.matrices import read_matrix
-from fplive.evaluation.pairs import Pair, build_pairs
+from fplive.evaluation.pairs import Integrated, Pair, build_pairs
 from fplive.evaluation.scored import Scored
 from fplive.files.layouts import place
 from fplive.files.lists import ImageList
@@ -84,23 +83,23 @@ def test_a_print_that_is_used_again_is_no_new_evidence():
 
 
 @pytest.fixture
-def exam(tmp_path):
+def protocol(tmp_path):
     dataset = named(10, 2, 1)
     pairs = build_pairs(dataset)
     templates = write_list(tmp_path / "t.txt", [pair.template.name for pair in pairs])
     probes = write_list(tmp_path / "p.txt", [pair.probe.name for pair in pairs])
-    return Exam.of(dataset, ImageList(probes), ImageList(templates))
+    return Protocol.of(dataset, ImageList(probes), ImageList(templates))
 
 
-def test_an_entrys_integrated_figures(tmp_path, exam):
+def test_an_entrys_integrated_figures(tmp_path, protocol):
     scores = {
         "genuine": iter([-1000, 49, *[50] * 8]),
         "impostor": iter([-1000, *[99] * 9, *[0] * 170]),
         "attack": iter([*[70] * 5, *[20] * 15]),
     }
-    ims = write_list(tmp_path / "ims.txt", [next(scores[pair.kind]) for pair in exam.pairs])
-    degrees = write_list(tmp_path / "l.txt", [90 if probe.live else 5 for probe in exam.probes])
-    found = evaluate_entry(exam, "set", degrees, ims, None, 0)
+    ims = write_list(tmp_path / "ims.txt", [next(scores[pair.kind]) for pair in protocol.pairs])
+    degrees = write_list(tmp_path / "l.txt", [90 if probe.live else 5 for probe in protocol.probes])
+    found = evaluate_entry(protocol, "set", degrees, ims, None, 0)
     counts = {key: figure.counts_text() for key, figure in found.integrated.figures.items()}
     assert counts == {
         "fnmr": "2 of 10",
@@ -131,7 +130,7 @@ def test_pairs_that_cannot_be_told_are_refused(tmp_path, templates, cause):
         write_list(tmp_path / "t.txt", templates),
     )
     with pytest.raises(SetupError, match=cause):
-        Exam.of(dataset, *map(ImageList, lists))
+        Protocol.of(dataset, *map(ImageList, lists))
 
 
 ROWS = np.array([[0.5, -1.25], [2, 3], [np.nan, np.nan]])
@@ -176,14 +175,14 @@ def test_malformed_embeddings_are_refused(tmp_path, name, text, cause):
 def test_embeddings_that_only_know_the_finger_earn_nothing(tmp_path):
     dataset, rng = named(40, 4, 4), np.random.default_rng(0)
     items = [item for item in dataset.items if item.live == (int(item.finger) < 20)]
-    exam = Exam.of(
+    protocol = Protocol.of(
         dataset, ImageList(write_list(tmp_path / "p.txt", [i.name for i in items])), None
     )
     degrees = write_list(tmp_path / "l.txt", [-1000] + [50] * 159)
 
     def measured(rows):
         np.savetxt(tmp_path / "e.txt", rows)
-        return evaluate_entry(exam, "", degrees, None, tmp_path / "e.txt", 0).representation
+        return evaluate_entry(protocol, "", degrees, None, tmp_path / "e.txt", 0).representation
 
     leaky = measured(rng.normal(size=(40, 200))[[int(item.finger) for item in items]])
     assert (leaky.size, leaky.within_limit) == (800, False)

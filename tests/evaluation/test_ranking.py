@@ -9,12 +9,9 @@ import pytest
 from helpers import liveness, posix_only, refusal, rows_of, write_list
 
 from fplive.datasets.competition import find_datasets, find_entries
-from fplive.datasets.labelled import read_dataset
 from fplive.errors import SetupError
-from fplive.evaluation.entries import Exam
 from fplive.evaluation.ranking import rank
 from fplive.files import output_types
-from fplive.files.lists import ImageList
 from fplive.metrics.paired import Mistakes, PairedBootstrap
 
 SUBJECTS = range(1, 21)
@@ -50,16 +47,7 @@ def add_entry(folder, name, **files):
 
 
 def ranked(folder):
-    datasets, _ = find_datasets(folder / "sets")
-    exams = {
-        each.name: Exam.of(
-            read_dataset(each.labels),
-            ImageList(each.probes),
-            each.templates and ImageList(each.templates),
-        )
-        for each in datasets
-    }
-    return rank("", exams, find_entries(folder / "entries", exams)[0]).standings
+    return rank(folder / "sets", folder / "entries").standings
 
 
 @posix_only
@@ -246,20 +234,20 @@ def test_pairing_shows_a_small_lead_that_separate_intervals_hide():
     first, second = np.arange(200) < 60, np.arange(200) < 70
     errors = PairedBootstrap([Mistakes(np.array([first, second]), range(200))])
     assert errors.mean(0).high > errors.mean(1).value
-    assert (errors.difference(0, 1).gap.value, errors.difference(0, 1).real) == (5, True)
+    assert (errors.difference(0, 1).gap.value, errors.difference(0, 1).significant) == (5, True)
 
 
 @pytest.mark.parametrize("subjects", [1, 4, 20])
 def test_a_lead_that_few_subjects_give_is_not_real(subjects):
     owners = np.arange(400) % subjects
-    assert not difference(owners < 0, owners < 4, owners).real
-    assert difference(owners < 0, owners < 4, range(400)).real
+    assert not difference(owners < 0, owners < 4, owners).significant
+    assert difference(owners < 0, owners < 4, range(400)).significant
 
 
 def test_equally_good_entries_seldom_seem_to_differ():
     rng, owners = np.random.default_rng(0), np.arange(300) % 15
     found = [
-        difference(*(rng.random((2, 300)) < rng.beta(1, 6, (2, 15))[:, owners]), owners).real
+        difference(*(rng.random((2, 300)) < rng.beta(1, 6, (2, 15))[:, owners]), owners).significant
         for _ in range(40)
     ]
     assert sum(found) <= 4

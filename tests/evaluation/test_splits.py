@@ -10,7 +10,7 @@ from helpers import liveness, refusal, rows_of, write_list
 
 from fplive.datasets.labelled import Item
 from fplive.evaluation.splits import PARTS, Splits
-from fplive.metrics.paired import resampled_chances
+from fplive.metrics.paired import resampled_p_values
 
 
 def people(count, with_fakes, fingers=1):
@@ -54,7 +54,7 @@ def share_called_different(subjects, count, recipes, handicap=0.0, runs=400):
         thresholds = features.mean(axis=(2, 3)) @ ~tested.T / (~tested).sum(axis=1)
         wrong = (features[:, None] > thresholds[..., None, None, None]) != [[False], [True]]
         errors = (wrong.mean(axis=(3, 4)) * tested).sum(axis=2) / tested.sum(axis=1)
-        chances = resampled_chances(100 * errors, 1 / PARTS, splits.groups)
+        chances = resampled_p_values(100 * errors, 1 / PARTS, splits.groups)
         called += (chances[errors.mean(axis=1).argmin()] < 0.05).any()
     return called / runs
 
@@ -66,7 +66,7 @@ def test_equal_recipes_are_seldom_called_different(study):
 
 def test_a_worse_recipe_is_found_and_a_twin_is_not():
     assert share_called_different(40, 15, 2, handicap=1.2, runs=100) > 0.8
-    assert resampled_chances(np.array([[1.0, 2, 0, 0, 4]] * 2), 1 / 3, 10)[0, 1] == 1
+    assert resampled_p_values(np.array([[1.0, 2, 0, 0, 4]] * 2), 1 / 3, 10)[0, 1] == 1
 
 
 def test_the_splits_rank_the_recipes_in_every_output(tmp_path, small_set, small_test_set):

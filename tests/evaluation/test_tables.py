@@ -10,8 +10,7 @@ import pytest
 from helpers import liveness
 
 from fplive.cli.exports import data_title
-from fplive.evaluation.figure import drawing, figure_file
-from fplive.evaluation.plots import WIDTH
+from fplive.evaluation.plots import WIDTH, drawing, figure_file
 from fplive.evaluation.tables import Table
 from fplive.files import output_types
 from fplive.metrics.bootstrap import Estimate

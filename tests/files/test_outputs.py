@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.channel import Channel
 from fplive.errors import SetupError
-from fplive.evaluation.figure import drawing, figure_file
+from fplive.evaluation.plots import drawing, figure_file
 from fplive.files import output_types
 from fplive.files.outputs import Output, check_outputs, locked, replacing, write_together
 from fplive.liveness.pipeline import Pipeline
@@ -208,7 +208,7 @@ def test_ctrl_c_replaces_all_of_a_runs_outputs_or_none(tmp_path, models, test_se
     call = "evaluate", 1, test_set, "--models", models, "--json", "e.json", "--details", "e.csv"
     call += "--tables", "t", "--plots", "p"
     early = stopped(
-        "fplive.evaluation.evaluation_plots.evaluation_plots", "SIGINT", *call, cwd=tmp_path
+        "fplive.evaluation.evaluation_report.score_histograms", "SIGINT", *call, cwd=tmp_path
     )
     assert (early.returncode, any(snapshot(tmp_path).values())) == (130, False)
     assert "earlier files are as they were" in early.stderr

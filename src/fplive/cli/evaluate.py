@@ -1,44 +1,36 @@
 """`liveness evaluate`."""
 
-import io
 import signal
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from functools import partial
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
 
-from fplive.cli.datasets import open_dataset, open_scored_list
-from fplive.cli.exports import EXPORT_OPTIONS, Exports
-from fplive.cli.options import Parser, output_of, say, show, whole_number
+from fplive.cli.datasets import open_dataset
+from fplive.cli.exports import EXPORT_OPTIONS, ReportWriter
+from fplive.cli.options import Parser, output_of, say, whole_number
 from fplive.cli.roots import DATA_OR_ROOT_HELP, add_root_options, names_root, open_root
 from fplive.datasets.labelled import Dataset
 from fplive.errors import SetupError
-from fplive.evaluation.entries import Exam, evaluate_entry
+from fplive.evaluation.entries import Protocol, evaluate_entry
 from fplive.evaluation.evaluation import Evaluation, evaluate
-from fplive.evaluation.evaluation_tables import (
+from fplive.evaluation.evaluation_report import (
+    EVALUATION_PLOTS,
     EVALUATION_TABLES,
-    OVERVIEW_TABLES,
-    evaluation_tables,
-    overview_tables,
+    evaluation_report,
 )
-from fplive.evaluation.findings import overview_cautions, overview_verdict
-from fplive.evaluation.pair_lists import pair_lists
-from fplive.evaluation.pairs import build_pairs
-from fplive.evaluation.programs import ProgramJudge
-from fplive.evaluation.records import evaluation_record, overview_record
-from fplive.evaluation.sensors import SensorResult, detectors_for, overview
+from fplive.evaluation.pairs import build_pairs, pair_lists
+from fplive.evaluation.programs import ProgramSystem
+from fplive.evaluation.sensors import detectors_for, evaluate_root
+from fplive.evaluation.sensors_report import OVERVIEW_TABLES, overview_report
 from fplive.evaluation.supervision import command_words
-from fplive.evaluation.text import evaluation_lines, summary_lines
+from fplive.files.lists import scored_list
 from fplive.files.output_types import EVALUATION, LABELLED_DETAILS, PAGE, PAGE_WITH_PRINTS
 from fplive.files.outputs import Output, check_apart, check_outputs
 from fplive.files.places import name_of
 from fplive.limits import ENTRY_LINE_SECONDS, ENTRY_START_SECONDS
-from fplive.liveness.result import Sheet
 from fplive.recognition.detector import Detector
 
-PLOTS = ("scores", "curves", "integrated")
 FORMS = """\
 the forms:
   liveness evaluate N DATA                              a bundle
@@ -52,6 +44,7 @@ OF_ONE_BUNDLE = ("fit_on", "foreign", "enrolment")
 NOT_OF_PROGRAMS = ("representation", "fit_on", "enrolment", "models")
 OF_ENTRIES = ("scores", "list", "templates", "ims", "embeddings")
 OF_RESULTS = ("json", "details", "report", "tables", "plots")
+PASSED_ON = ("integrated", "representation", "audit", "seed", "jobs")  # to `evaluate`
 
 
 def configure(parser: Parser) -> None:
@@ -155,9 +148,9 @@ def run(options: Namespace) -> None:
             OF_BUNDLES + OF_ONE_BUNDLE + OF_ENTRIES + OF_RESULTS,
             "needs N, or --scores and --list",
         )
-        exports = Exports(options, (), ())
-        _add_pairs(open_dataset(options.data, options), options, exports)
-        exports.save()
+        writer = ReportWriter(options, (), ())
+        _add_pairs(open_dataset(options.data, options), options, writer)
+        writer.save()
     else:
         raise SetupError(
             "call `liveness evaluate N DATA`, `liveness evaluate ROOT --edition YEAR`, or "
@@ -172,63 +165,42 @@ def _refuse(options: Namespace, names: Iterable[str], why: str) -> None:
 
 
 def _of_dataset(options: Namespace) -> None:
-    exports = Exports(options, EVALUATION_TABLES, PLOTS)
-    page = Output(options.report.path, PAGE_WITH_PRINTS) if options.thumbnails else options.report
-    outputs = options.json, options.details, page, *exports.outputs
-    exports.check(options.json, options.details, page)
-    of_number = _of_bundle if options.command is None else _of_program
-    evaluation = (_of_entry if options.dataset is None else of_number)(options, exports, outputs)
+    if options.thumbnails:
+        options.report = Output(options.report.path, PAGE_WITH_PRINTS)
+    writer = ReportWriter(options, EVALUATION_TABLES, EVALUATION_PLOTS)
+    writer.check()
+    evaluation = (_of_files if options.dataset is None else _of_system)(options, writer)
     say(*(f"{item.name}: {r.reason}" for item, r in evaluation.scored.pairs if r.cause))
-    show(evaluation_lines(evaluation))
-    exports.add_tables(evaluation_tables(evaluation))
-    if options.json:
-        exports.add(options.json, evaluation_record(evaluation))
-    if options.details:
-        exports.add(options.details, _details({"": evaluation}))
-    if page:
-        from fplive.evaluation.page import evaluation_page
-
-        exports.add(page, evaluation_page(evaluation, thumbnails=options.thumbnails))
-    if options.plots:
-        from fplive.evaluation.evaluation_plots import evaluation_plots
-
-        for name, picture in evaluation_plots(evaluation).items():
-            exports.add_plot(name, picture)
-    exports.save()
+    writer.write(evaluation_report(evaluation, thumbnails=options.thumbnails))
 
 
-def _of_bundle(
-    options: Namespace, exports: Exports, outputs: tuple[Output | None, ...]
-) -> Evaluation:
-    detector = Detector(options.dataset, options.models, options.enrolment)
-    check_apart(outputs, detector.files)
-    dataset = open_dataset(options.data, options, *outputs)
+def _of_system(options: Namespace, writer: ReportWriter) -> Evaluation:
+    system: Detector | ProgramSystem
+    if options.command is None:
+        system = Detector(options.dataset, options.models, options.enrolment)
+        check_apart(writer.outputs, system.files)
+    else:
+        words = command_words(options.command)
+    dataset = open_dataset(options.data, options, *writer.outputs)
     fit_on, foreign = (
-        open_dataset(source, options, *outputs) if source else None
+        open_dataset(source, options, *writer.outputs) if source else None
         for source in (options.fit_on, options.foreign)
     )
-    _add_pairs(dataset, options, exports, *outputs)
-    return _as_asked(options)(
-        detector,
-        dataset,
-        fit_on=fit_on,
-        foreign=foreign,
-        audit=_audit(options),
-    )
+    _add_pairs(dataset, options, writer)
+    if options.command is not None:
+        system = _program(words, dataset, options)
+    asked = {name: getattr(options, name) for name in PASSED_ON}
+    if options.report and not options.audit:
+        asked["audit"] = "quick"
+    return evaluate(system, dataset, fit_on=fit_on, foreign=foreign, **asked)
 
 
-def _of_program(
-    options: Namespace, exports: Exports, outputs: tuple[Output | None, ...]
-) -> Evaluation:
-    words = command_words(options.command)
-    dataset = open_dataset(options.data, options, *outputs)
-    foreign = open_dataset(options.foreign, options, *outputs) if options.foreign else None
-    _add_pairs(dataset, options, exports, *outputs)
+def _program(words: list[str], dataset: Dataset, options: Namespace) -> ProgramSystem:
     # The program has a session of its own, so only we can end it and remove the copies.
     for name in {"SIGTERM", "SIGHUP"} & set(signal.Signals.__members__):
         if signal.getsignal(signal.Signals[name]) == signal.SIG_DFL:
             signal.signal(signal.Signals[name], signal.default_int_handler)
-    program = ProgramJudge(
+    return ProgramSystem(
         words,
         options.dataset,
         dataset,
@@ -236,84 +208,38 @@ def _of_program(
         seconds=options.time_limit,
         jobs=options.jobs,
     )
-    return _as_asked(options)(program, dataset, foreign=foreign, audit=_audit(options))
 
 
-def _audit(options: Namespace) -> bool | Literal["quick"]:
-    return True if options.audit else "quick" if options.report else False
-
-
-def _as_asked(options: Namespace) -> partial[Evaluation]:
-    names = "integrated", "representation", "audit", "seed", "jobs"
-    return partial(evaluate, **{name: getattr(options, name) for name in names})
-
-
-def _of_entry(
-    options: Namespace, exports: Exports, outputs: tuple[Output | None, ...]
-) -> Evaluation:
-    check_apart(outputs, [getattr(options, name) for name in OF_ENTRIES])
-    dataset = open_dataset(options.data, options, *outputs)
-    templates = open_scored_list(options.templates, options) if options.templates else None
-    exam = Exam.of(dataset, open_scored_list(options.list, options), templates)
-    _add_pairs(dataset, options, exports, *outputs)
+def _of_files(options: Namespace, writer: ReportWriter) -> Evaluation:
+    check_apart(writer.outputs, [getattr(options, name) for name in OF_ENTRIES])
+    dataset = open_dataset(options.data, options, *writer.outputs)
+    templates = scored_list(options.templates, options.encoding) if options.templates else None
+    protocol = Protocol.of(dataset, scored_list(options.list, options.encoding), templates)
+    _add_pairs(dataset, options, writer)
     files = options.scores, options.ims, options.embeddings
-    return evaluate_entry(exam, name_of(dataset.source), *files, options.seed)
+    return evaluate_entry(protocol, name_of(dataset.source), *files, options.seed)
 
 
 def _of_root(options: Namespace) -> None:
-    exports = Exports(options, OVERVIEW_TABLES, ["det"])
-    files = options.json, options.details, options.report
-    outputs = *files, *exports.outputs
+    writer = ReportWriter(options, OVERVIEW_TABLES, ["det"])
     detectors, notes = detectors_for(open_root(options.data, options, "test"), options.models)
-    check_apart(outputs, (path for detector in detectors.values() for path in detector.files))
-    datasets = {sensor: open_dataset(sensor.folder, options, *outputs) for sensor in detectors}
-    exports.check(*files)
-
-    results = [
-        SensorResult(sensor, detector, _as_asked(options)(detector, datasets[sensor]))
+    check_apart(writer.outputs, (path for each in detectors.values() for path in each.files))
+    tests = {
+        sensor: (detector, open_dataset(sensor.folder, options, *writer.outputs))
         for sensor, detector in detectors.items()
-    ]
-    found = overview(name_of(options.data), results, notes, options.jobs)
-    tables = overview_tables(found)
-    show(summary_lines(overview_verdict(found), overview_cautions(found), *tables))
-    exports.add_tables(tables)
-    if options.json:
-        exports.add(options.json, overview_record(found))
-    if options.details:
-        below = {r.sensor.folder.relative_to(options.data).as_posix(): r for r in results}
-        exports.add(
-            options.details, _details({f"{name}/": r.evaluation for name, r in below.items()})
-        )
-    if options.report:
-        from fplive.evaluation.page import overview_page
-
-        exports.add(options.report, overview_page(found))
-    if options.plots:
-        from fplive.evaluation.det_plots import overview_plot
-
-        exports.add_plot("det", overview_plot(found))
-    exports.save()
+    }
+    writer.check()
+    asked = {name: getattr(options, name) for name in PASSED_ON}
+    writer.write(overview_report(evaluate_root(options.data, tests, notes, **asked)))
 
 
-def _details(by_folder: Mapping[str, Evaluation]) -> bytes:
-    file = io.BytesIO()
-    sheet = Sheet(file, ("path", "label", "material", "subject", "finger"))
-    for folder, evaluation in by_folder.items():
-        for item, result in evaluation.scored.pairs:
-            label = "live" if item.live else "fake"
-            sheet.add((folder + item.name, label, item.material, item.subject, item.finger), result)
-    return file.getvalue()
-
-
-def _add_pairs(
-    dataset: Dataset, options: Namespace, exports: Exports, *others: Output | None
-) -> None:
+def _add_pairs(dataset: Dataset, options: Namespace, writer: ReportWriter) -> None:
     if not options.write_pairs:
         return
     pairs = build_pairs(dataset, options.seed)
     lists = pair_lists(pairs, options.write_pairs)
-    check_outputs(*others, *lists, folder=options.write_pairs)
+    check_outputs(*writer.outputs, *lists, folder=options.write_pairs)
     for output, content in lists.items():
-        exports.add(output, content)
+        writer.add(output, content)
     counts = ", ".join(f"{n} {kind}" for kind, n in Counter(pair.kind for pair in pairs).items())
     say(f"For {' and '.join(str(output.path) for output in lists)}: {counts} pairs")

@@ -6,13 +6,11 @@ from pathlib import Path
 from fplive.arrays import Grey
 from fplive.cli.options import Parser, checked_path, claimed, show
 from fplive.errors import CannotJudgeError, SetupError
-from fplive.evaluation.explanation import explain_print
+from fplive.evaluation.explanation import explain, headline
 from fplive.evaluation.pair_picture import pair_picture
-from fplive.evaluation.picture import explanation_picture, headline
-from fplive.files.output_types import EXPLANATION, PAIR_PICTURE, OutputType
+from fplive.files.output_types import PAIR_PICTURE
 from fplive.files.outputs import Output, check_apart, check_outputs, write_together
 from fplive.images.loading import load_grey
-from fplive.liveness.features import Features
 from fplive.matching.results import Template, match
 from fplive.recognition.detector import Detector
 
@@ -49,23 +47,24 @@ def run(options: Namespace) -> None:
     shift = detector.shift(options.finger) if detector else None
     if isinstance(shift, CannotJudgeError):
         raise SetupError(f"{shift.detail} {options.enrolment}; name a --finger that is")
+    picture = claimed(Output(output, PAIR_PICTURE))
+    if picture.is_file and output.suffix.lower() != ".png":
+        raise SetupError(f"the picture is a PNG; give {output} the ending .png")
     if detector and len(images) == 1:
-        _draw_print(detector, images[0], _checked(output, EXPLANATION, images), shift, options.jobs)
+        try:
+            found = explain(detector, images[0], output, finger=options.finger, jobs=options.jobs)
+        except CannotJudgeError as error:
+            raise _undrawable(images[0], str(error)) from error
+        show([headline(found)])
     else:
-        _draw_pair(detector, images, _checked(output, PAIR_PICTURE, images), options.finger)
-
-
-def _draw_print(
-    detector: Detector, path: Path, output: Output, shift: Features | None, jobs: int | None
-) -> None:
-    explanation = explain_print(detector.model, _loaded(path), jobs, shift)
-    write_together({output: explanation_picture(explanation)})
-    show([headline(explanation)])
+        _draw_pair(detector, images, picture, options.finger)
 
 
 def _draw_pair(
     detector: Detector | None, paths: list[Path], output: Output, finger: str | None
 ) -> None:
+    check_apart([output], paths)
+    check_outputs(output)
     first, second = images = [_loaded(path) for path in paths]
     template, probe = map(_template, paths, images)
     found = match(template, probe)
@@ -76,15 +75,6 @@ def _draw_pair(
         result = detector.verify(first, second, finger)
         degrees = f"Liveness degree {result.liveness.degree}, integrated score {result.degree}"
         show([f"{degrees}: {result.reason or 'accepted'}"])
-
-
-def _checked(path: Path, kind: OutputType, images: list[Path]) -> Output:
-    output = claimed(Output(path, kind))
-    if output.is_file and path.suffix.lower() != ".png":
-        raise SetupError(f"the picture is a PNG; give {path} the ending .png")
-    check_apart([output], images)
-    check_outputs(output)
-    return output
 
 
 def _loaded(path: Path) -> Grey:

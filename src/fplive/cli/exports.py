@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from fplive.cli.options import show
 from fplive.errors import SetupError
-from fplive.evaluation.figure import figure_file, panel_files
+from fplive.evaluation.plots import figure_file, panel_files
 from fplive.evaluation.report import Report, as_json
 from fplive.evaluation.tables import Table
 from fplive.files.output_types import CSV_TABLE, LATEX_TABLE, PLOT

@@ -7,17 +7,9 @@ from fplive.cli.datasets import open_dataset
 from fplive.cli.exports import EXPORT_OPTIONS, ReportWriter
 from fplive.cli.options import Parser, output_of
 from fplive.datasets.competition import DatasetFiles, find_datasets, find_entries
-from fplive.evaluation.entries import Exam
-from fplive.evaluation.leaderboard import (
-    RANKING_TABLES,
-    ranking_sheet,
-    ranking_tables,
-    ranking_verdict,
-)
-from fplive.evaluation.ranking import rank
-from fplive.evaluation.records import ranking_record
-from fplive.evaluation.report import Report
-from fplive.evaluation.text import summary_lines
+from fplive.evaluation.entries import Protocol
+from fplive.evaluation.ranking import rank_entries
+from fplive.evaluation.ranking_report import RANKING_TABLES, ranking_report
 from fplive.files.output_types import CSV_TABLE, RANKING, RANKING_PAGE
 from fplive.files.outputs import Output, check_apart
 from fplive.files.places import name_of
@@ -56,25 +48,13 @@ def run(options: Namespace) -> None:
     datasets, notes = find_datasets(options.datasets)
     entries, entry_notes = find_entries(options.entries, [each.name for each in datasets])
     check_apart(outputs, (p for each in entries for paths in each.outputs.values() for p in paths))
-    exams = {each.name: _exam(each, options, outputs) for each in datasets}
+    protocols = {each.name: _protocol(each, options, outputs) for each in datasets}
     writer.check()
 
-    ranking = rank(options.title or name_of(options.datasets), exams, entries, notes + entry_notes)
-    tables = ranking_tables(ranking)
-    from fplive.evaluation.det_plots import ranking_plot
-    from fplive.evaluation.page import ranking_page
-
-    report = Report(
-        lines=summary_lines(ranking_verdict(ranking), ranking.notes, *tables),
-        record=ranking_record(ranking),
-        tables=tables,
-        plots=lambda: {"det": ranking_plot(ranking)},
-        page=lambda: ranking_page(ranking),
-        sheet=lambda: ranking_sheet(ranking).csv(),
-    )
-    writer.write(report)
+    title = options.title or name_of(options.datasets)
+    writer.write(ranking_report(rank_entries(title, protocols, entries, notes + entry_notes)))
 
 
-def _exam(files: DatasetFiles, options: Namespace, outputs: list[Output]) -> Exam:
+def _protocol(files: DatasetFiles, options: Namespace, outputs: list[Output]) -> Protocol:
     check_apart(outputs, [files.probes, files.templates])
-    return Exam.read(files, open_dataset(files.labels, options, *outputs), options.encoding)
+    return Protocol.read(files, open_dataset(files.labels, options, *outputs), options.encoding)

@@ -7,7 +7,7 @@ from pathlib import Path
 from fplive.cli.options import DATA_HELP, Parser, say, whole_number
 from fplive.datasets.editions import EDITIONS, SKIP, Role, Root, find_sensors
 from fplive.errors import SetupError
-from fplive.evaluation.text import table
+from fplive.evaluation.tables import table
 
 FIRST_EDITION, LAST_EDITION = 2009, 2099
 DATA_OR_ROOT_HELP = f"{DATA_HELP}; with --edition or --map, a folder of datasets"

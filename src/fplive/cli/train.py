@@ -14,9 +14,9 @@ from fplive.descriptors.banks import Banks
 from fplive.descriptors.registry import DEFAULT_SPEC, DESCRIPTORS
 from fplive.errors import SetupError
 from fplive.evaluation.audit import training_audit
+from fplive.evaluation.audit_report import audit_lines
 from fplive.evaluation.overlap import duplicate_notes
 from fplive.evaluation.scored import Scored
-from fplive.evaluation.text import audit_lines
 from fplive.files.places import name_of
 from fplive.images.loading import from_anywhere
 from fplive.liveness.bundle import UNNAMED_SENSOR, Bundle

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from fplive.evaluation.findings import UNGROUPED, material_findings
 from fplive.evaluation.scored import Scored
-from fplive.evaluation.text import table
+from fplive.evaluation.tables import table
 from fplive.metrics.bootstrap import Estimate
 from fplive.training.adapting import Adaptation
 from fplive.training.trainer import Trained

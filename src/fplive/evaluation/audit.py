@@ -1,4 +1,4 @@
-"""The shortcut audit: could a model do well here without judging the finger? Does this one?"""
+"""The shortcut audit: finds cues beside the finger, and tests a system on changed images."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,7 +23,7 @@ from fplive.evaluation.changes import (
     non_fingerprints,
 )
 from fplive.evaluation.composites import GENUINE_CONTROLS, composite_claims, half_fakes
-from fplive.evaluation.judges import Judge, ModelJudge, Scene, result_of
+from fplive.evaluation.systems import AuditImage, ModelSystem, SystemUnderTest, result_of
 from fplive.images.loading import load_grey
 from fplive.liveness.features import Features
 from fplive.liveness.model import Model
@@ -51,7 +51,7 @@ NON_FINGERPRINTS, HALF_FAKES = "non-fingerprints", "half fakes"
 
 @dataclass(frozen=True)
 class Effect:
-    """Of one change to the images, in percent."""
+    """What one change to the images does, in percent."""
 
     decisions_changed: float
     fakes_accepted: float
@@ -61,8 +61,8 @@ class Effect:
 
 
 @dataclass(frozen=True)
-class Passage:
-    """Of one kind of composite through the integrated score."""
+class CompositeAcceptRate:
+    """How often the integrated score accepts one kind of composite."""
 
     pairs: int
     accepted: float  # percent
@@ -71,7 +71,7 @@ class Passage:
 
 @dataclass(frozen=True)
 class Audit:
-    """A kind of scene on which the judge's run failed is left out."""
+    """A kind of image on which the system's run failed is left out."""
 
     images: int
     shortcuts: dict[str, float]  # the cross-validated ACE of a classifier that sees only this
@@ -79,18 +79,18 @@ class Audit:
     live_not_accepted: float  # likewise
     refused: float  # likewise
     effects: dict[str, Effect]
-    intruders: dict[str, float] = field(default_factory=dict)  # percent accepted
-    composites: dict[str, Passage] = field(default_factory=dict)
+    non_finger_accept_rates: dict[str, float] = field(default_factory=dict)  # in percent
+    composites: dict[str, CompositeAcceptRate] = field(default_factory=dict)
 
 
 def audit(
     known: Sequence[tuple[Item, Result]],
-    judge: Judge,
+    system: SystemUnderTest,
     changes: Mapping[str, Change],
     most: int,
     run: Map,
 ) -> Audit:
-    """`known` are readable prints with the judge's results. It changes `most` of each class."""
+    """`known` are readable prints with the system's results. It changes `most` of each class."""
     shortcuts = _shortcuts([item for item, _ in _sample(known, max(most, SHORTCUT_PER_CLASS))], run)
     known = _sample(known, most)
     items = [item for item, _ in known]
@@ -98,26 +98,26 @@ def audit(
     before, refused = _decisions([result for _, result in known])
     effects = {}
     for name, change in changes.items():
-        if results := judge.liveness([Scene(item, change) for item in items], name):
+        if results := system.liveness([AuditImage(item, change) for item in items], name).results:
             after, unscored = _decisions(results)
             effects[name] = Effect(
                 percent(after != before),
                 percent(after[~live]),
                 percent(~after[live]),
                 percent(unscored),
-                _really_more(before[~live], after[~live]),
+                _significantly_more(before[~live], after[~live]),
             )
     rates = percent(before[~live]), percent(~before[live]), percent(refused)
     return Audit(len(items), shortcuts, *rates, effects)
 
 
 def training_audit(trained: Trained, run: Map) -> Audit:
-    """Turns some training prints, each before the model that had not seen it."""
+    """Rotates training prints and scores them out of fold."""
     models = trained.models_by_item()
     own = {each.item: (models[each.item], each.shift) for each in trained.judged.usable}
-    judge = ModelJudge(partial(_by_own_model, own), run)
+    system = ModelSystem(partial(_by_own_model, own), run)
     known = [(item, result) for item, result in trained.out_of_fold() if item in models]
-    return audit(known, judge, TURNS, 2 * FEW_PER_CLASS, run)
+    return audit(known, system, TURNS, 2 * FEW_PER_CLASS, run)
 
 
 def _by_own_model(
@@ -129,7 +129,7 @@ def _by_own_model(
 
 def full_audit(
     known: Sequence[tuple[Item, Result]],
-    judge: Judge,
+    system: SystemUnderTest,
     foreign: Sequence[Item],
     integrated: bool,
     most: int,
@@ -137,31 +137,33 @@ def full_audit(
 ) -> Audit:
     """Also tries damaged prints, images with no finger, half fakes and `foreign` sensors' fakes."""
     sample, items = _sample(known, most), [item for item, _ in known]
-    found = audit(known, judge, HARMLESS | MILD | DAMAGING, most, run)
+    found = audit(known, system, HARMLESS | MILD | DAMAGING, most, run)
     sensor = [load_grey(item.image) for item in evenly_spaced(items, SENSOR_EXAMPLES)]
     others = list(readable(foreign, MOST_PER_CLASS))
 
-    def intruding(images: Iterable[Grey]) -> list[Scene]:
+    def as_probes(images: Iterable[Grey]) -> list[AuditImage]:
         """Where fingers are enrolled, each claims the first."""
-        return [Scene(items[0], partial(_instead, image)) for image in images]
+        return [AuditImage(items[0], partial(_instead, image)) for image in images]
 
     groups = {
-        NON_FINGERPRINTS: intruding(non_fingerprints(sensor).values()),
+        NON_FINGERPRINTS: as_probes(non_fingerprints(sensor).values()),
         HALF_FAKES: half_fakes([item for item, _ in sample]),
-        "other sensors' fakes": intruding(others),
-        "other sensors' fakes in these greys": intruding(in_greys_of(sensor, others)),
+        "other sensors' fakes": as_probes(others),
+        "other sensors' fakes in these greys": as_probes(in_greys_of(sensor, others)),
     }
-    intruders = {
+    accept_rates = {
         name: percent(_decisions(results)[0])
-        for name, scenes in groups.items()
-        if scenes and (results := judge.liveness(scenes, name))
+        for name, images in groups.items()
+        if images and (results := system.liveness(images, name).results)
     }
     composites = {}
     for name, claims in composite_claims(items).items() if integrated else ():
-        if scores := judge.integrated(claims, name):
+        if scores := system.integrated(claims, name):
             accepted, _ = _decisions(list(map(result_of, scores)))
-            composites[name] = Passage(len(claims), percent(accepted), name in GENUINE_CONTROLS)
-    return replace(found, intruders=intruders, composites=composites)
+            composites[name] = CompositeAcceptRate(
+                len(claims), percent(accepted), name in GENUINE_CONTROLS
+            )
+    return replace(found, non_finger_accept_rates=accept_rates, composites=composites)
 
 
 def _sample(known: Sequence[tuple[Item, Result]], most: int) -> list[tuple[Item, Result]]:
@@ -183,26 +185,26 @@ def _instead(image: Grey, _: Grey) -> Grey:
 
 
 def _shortcuts(items: Sequence[Item], run: Map) -> dict[str, float]:
-    work = run(partial(_clues, Bsif(Banks(), bits=10)), items, 1)
-    clues = list(progress(work, len(items), "shortcuts"))
+    work = run(partial(_shortcut_features, Bsif(Banks(), bits=10)), items, 1)
+    features = list(progress(work, len(items), "shortcuts"))
     return {
-        name: _shortcut_error(items, [each.get(name) for each in clues])
+        name: _shortcut_error(items, [each.get(name) for each in features])
         for name in (BACKGROUND, PLACEMENT)
     }
 
 
-def _clues(texture: Bsif, item: Item) -> dict[str, Floats]:
+def _shortcut_features(texture: Bsif, item: Item) -> dict[str, Floats]:
     image = load_grey(item.image)
-    clues = {}
+    features = {}
     if (finger := finger_mask(image)).any():
-        clues[PLACEMENT] = _placement(finger)
+        features[PLACEMENT] = _placement(finger)
     if np.count_nonzero(glass := glass_mask(finger)) >= MIN_GLASS_PIXELS:
-        clues[BACKGROUND] = np.sqrt(texture.describe(Region(image, glass))[0])
-    return clues
+        features[BACKGROUND] = np.sqrt(texture.describe(Region(image, glass))[0])
+    return features
 
 
-def _really_more(before: Mask, after: Mask) -> bool:
-    """McNemar's one-sided mid-p test: could the images that flipped have done so by a coin?"""
+def _significantly_more(before: Mask, after: Mask) -> bool:
+    """McNemar's one-sided mid-p test: are more images accepted after than before?"""
     gained, flipped = int((after & ~before).sum()), int((after != before).sum())
     ways = [comb(flipped, count) for count in range(gained, flipped + 1)]
     return (sum(ways) - ways[0] / 2) / (1 << flipped) < SIGNIFICANCE
@@ -215,13 +217,13 @@ def _placement(finger: Mask) -> Floats:
     return np.array([*centre, moments["m00"] ** 0.5, left, top, left + width, top + height])
 
 
-def _shortcut_error(items: Sequence[Item], clues: Sequence[Floats | None]) -> float:
-    """NaN where too few images have the clue."""
-    items = [item for item, clue in zip(items, clues, strict=True) if clue is not None]
+def _shortcut_error(items: Sequence[Item], features: Sequence[Floats | None]) -> float:
+    """NaN where too few images have the feature."""
+    items = [item for item, feature in zip(items, features, strict=True) if feature is not None]
     live = np.array([item.live for item in items], bool)
     if min(live.sum(), (~live).sum()) < MIN_PER_CLASS:
         return np.nan
-    rows = np.array([clue for clue in clues if clue is not None])
+    rows = np.array([feature for feature in features if feature is not None])
     wrong = np.zeros(len(items), bool)
     for held in make_folds([item.group for item in items], live, seed=0).held_out:
         factors = standardising_factors(rows[~held]) / np.sqrt(rows.shape[1])

@@ -1,4 +1,4 @@
-"""What should not change a model's answer, and what it must never accept."""
+"""The audit's changes to an image, and its images without a finger."""
 
 from collections.abc import Callable, Sequence
 from functools import partial

@@ -12,10 +12,9 @@ from fplive.arrays import evenly_spaced
 from fplive.datasets.labelled import Item, read_dataset
 from fplive.descriptors.banks import SHAPES, Banks
 from fplive.errors import SetupError
-from fplive.evaluation.averages import average, average_strict_ace
 from fplive.evaluation.evaluation import Folder, skipped_names
 from fplive.evaluation.overlap import duplicate_notes, overlap_notes
-from fplive.evaluation.scored import Scored
+from fplive.evaluation.scored import Scored, average, average_strict_ace
 from fplive.evaluation.splits import (
     MIN_SPLITS,
     MOST_SPLITS,

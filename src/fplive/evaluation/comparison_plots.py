@@ -12,8 +12,7 @@ from matplotlib.lines import Line2D
 from fplive.descriptors.banks import BITS, SHAPES, WINDOWS
 from fplive.descriptors.bsif import Bsif
 from fplive.evaluation.comparison import Method, Trial
-from fplive.evaluation.figure import drawing
-from fplive.evaluation.plots import WIDTH, draw_roc
+from fplive.evaluation.plots import WIDTH, draw_roc, drawing
 from fplive.files.text import printable
 from fplive.metrics.bootstrap import Estimate
 from fplive.metrics.curves import Curve

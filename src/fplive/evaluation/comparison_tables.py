@@ -3,15 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fplive.evaluation.averages import average
 from fplive.evaluation.comparison import Method, Trial, placings_of
 from fplive.evaluation.findings import UNGROUPED
-from fplive.evaluation.materials import materials_table
 from fplive.evaluation.report import as_json, figures_record
+from fplive.evaluation.scored import average
 from fplive.evaluation.splits import Placing
 from fplive.evaluation.studies import ANECDOTAL_BELOW, RUNS, Study
-from fplive.evaluation.tables import Cell, Table
-from fplive.evaluation.text import number, table, table_lines
+from fplive.evaluation.tables import Cell, Table, materials_table, number, table, table_lines
 from fplive.metrics.bootstrap import Estimate
 from fplive.training.recipe import Recipe
 

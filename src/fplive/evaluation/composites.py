@@ -1,4 +1,4 @@
-"""Scenes made of two prints, or of a print's residue. They are simulations, each with a control."""
+"""Images made of two prints, or of a print's residue. They are simulations, each with a control."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -10,7 +10,7 @@ import numpy as np
 from fplive.arrays import Floats, Grey, evenly_spaced
 from fplive.datasets.labelled import Item
 from fplive.evaluation.changes import finger_centre, glass_level, glass_mask, laid_over
-from fplive.evaluation.judges import Claim, Scene
+from fplive.evaluation.systems import AuditImage, Claim
 from fplive.images.loading import load_grey
 from fplive.ridges.imaging import blurred, to_grey
 from fplive.ridges.mask import finger_mask
@@ -24,7 +24,7 @@ GENUINE_CONTROLS = ("a genuine finger", "a genuine finger over a stranger's resi
 Blend = Callable[[Grey, Grey, np.random.Generator], Grey]  # of a print and a stranger's
 
 
-def half_fakes(items: Sequence[Item]) -> list[Scene]:
+def half_fakes(items: Sequence[Item]) -> list[AuditImage]:
     """Each fake over half of a live print, cut through its middle at any angle."""
     lives = [item for item in items if item.live]
     fakes = [item for item in items if not item.live] if lives else []
@@ -48,7 +48,10 @@ def composite_claims(items: Sequence[Item]) -> dict[str, list[Claim]]:
     }
     return {
         kind: [
-            (Scene(template), _blended(blend, probe, lives, seed) if blend else Scene(probe))
+            (
+                AuditImage(template),
+                _blended(blend, probe, lives, seed) if blend else AuditImage(probe),
+            )
             for seed, (template, probe) in enumerate(pairs)
         ]
         for kind, (pairs, blend) in kinds.items()
@@ -66,10 +69,10 @@ def _own_pairs(items: Sequence[Item], live: bool) -> list[tuple[Item, Item]]:
     return evenly_spaced(pairs, MOST_CLAIMS)
 
 
-def _blended(blend: Blend, item: Item, lives: Sequence[Item], seed: int) -> Scene:
+def _blended(blend: Blend, item: Item, lives: Sequence[Item], seed: int) -> AuditImage:
     strangers = [each for each in lives if each.finger != item.finger] or lives
     stranger = strangers[int(np.random.default_rng([seed, 1]).integers(len(strangers)))]
-    return Scene(item, partial(_with_stranger, blend, stranger, seed))
+    return AuditImage(item, partial(_with_stranger, blend, stranger, seed))
 
 
 def _with_stranger(blend: Blend, stranger: Item, seed: int, image: Grey) -> Grey:

@@ -10,19 +10,17 @@ from fplive.datasets.competition import DatasetFiles
 from fplive.datasets.degrees import read_degrees
 from fplive.datasets.labelled import Dataset, Item
 from fplive.errors import SetupError
+from fplive.evaluation.embeddings import Embedded, measure_embeddings, read_matrix
 from fplive.evaluation.evaluation import Evaluation
-from fplive.evaluation.integrated import Integrated
-from fplive.evaluation.judges import result_of
-from fplive.evaluation.matrices import read_matrix
-from fplive.evaluation.pairs import NAME_FINGERS, Pair, pair_notes, require_sure_fingers
-from fplive.evaluation.representation import Embedded, measure_embeddings
+from fplive.evaluation.pairs import NAME_FINGERS, Integrated, Pair, pair_notes, require_sure_fingers
 from fplive.evaluation.scored import Scored
+from fplive.evaluation.systems import result_of
 from fplive.files.lists import Entry, ImageList, scored_list
 
 
 @dataclass(frozen=True)
-class Exam:
-    """What an entry was asked, with the right answers."""
+class Protocol:
+    """The lists that an entry was run on, with their ground truth."""
 
     listing: Path  # of the probes
     probes: list[Item]
@@ -30,12 +28,12 @@ class Exam:
     notes: list[str]
 
     @classmethod
-    def read(cls, files: DatasetFiles, labels: Dataset, encoding: str | None) -> "Exam":
+    def read(cls, files: DatasetFiles, labels: Dataset, encoding: str | None) -> "Protocol":
         templates = scored_list(files.templates, encoding) if files.templates else None
         return cls.of(labels, scored_list(files.probes, encoding), templates)
 
     @classmethod
-    def of(cls, dataset: Dataset, images: ImageList, templates: ImageList | None) -> "Exam":
+    def of(cls, dataset: Dataset, images: ImageList, templates: ImageList | None) -> "Protocol":
         if templates:
             require_sure_fingers(dataset)
         labels = Labels(dataset)
@@ -74,20 +72,25 @@ class Exam:
 
 
 def evaluate_entry(
-    exam: Exam, data: str, scores: Path, ims: Path | None, embeddings: Path | None, seed: int
+    protocol: Protocol,
+    data: str,
+    scores: Path,
+    ims: Path | None,
+    embeddings: Path | None,
+    seed: int,
 ) -> Evaluation:
-    scored = exam.liveness(scores)
-    integrated = exam.integrated(ims) if ims else None
+    scored = protocol.liveness(scores)
+    integrated = protocol.integrated(ims) if ims else None
     representation = None
     if embeddings:
-        embedded = Embedded.of(scored, read_matrix(embeddings, len(exam.probes)))
+        embedded = Embedded.of(scored, read_matrix(embeddings, len(protocol.probes)))
         representation = measure_embeddings(embedded, None, seed)
     return Evaluation(
         subject=f"the entry that wrote {scores.name}",
         data=data,
         scored=scored,
         figures=scored.estimates(),
-        notes=exam.notes,
+        notes=protocol.notes,
         integrated=integrated,
         representation=representation,
     )

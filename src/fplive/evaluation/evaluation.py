@@ -9,21 +9,18 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from fplive.datasets.labelled import Dataset, Item, read_dataset
-from fplive.errors import CannotJudgeError, SetupError
+from fplive.errors import SetupError
 from fplive.evaluation.audit import FEW_PER_CLASS, MOST_PER_CLASS, Audit, full_audit
+from fplive.evaluation.embeddings import Embedded, Matrix, Representation, measure_embeddings
 from fplive.evaluation.enrolled import enrolled_names
-from fplive.evaluation.integrated import Integrated
-from fplive.evaluation.judges import BundleJudge, FunctionJudge, Judge, Run, Scene
-from fplive.evaluation.matrices import Matrix
-from fplive.evaluation.overlap import Digests, duplicate_notes, overlap_notes
-from fplive.evaluation.pairs import Pair, build_pairs, pair_notes
-from fplive.evaluation.representation import Embedded, Representation, measure_embeddings
+from fplive.evaluation.overlap import duplicate_notes, overlap_notes
+from fplive.evaluation.pairs import Integrated, Pair, build_pairs, pair_notes
 from fplive.evaluation.scored import Scored
+from fplive.evaluation.systems import AuditImage, BundleSystem, FunctionSystem, Run, SystemUnderTest
 from fplive.files.places import name_of
-from fplive.images.loading import load_grey, pixel_digest
-from fplive.liveness.result import Result
+from fplive.liveness.bundle import Card
 from fplive.metrics.bootstrap import Estimate
-from fplive.parallel import Map, interpreters_for, progress
+from fplive.parallel import interpreters_for
 from fplive.recognition.detector import Detector
 from fplive.recognition.enrolment import Enrolment
 
@@ -45,8 +42,8 @@ class Evaluation:
     integrated: Integrated | None = None
     representation: Representation | None = None
     runs: Sequence[Run] = ()
-    timing: str = Judge.timing  # how the seconds were counted
-    sensor: str | None = None  # a bundle's
+    timing: str = SystemUnderTest.timing  # how the seconds were counted
+    card: Card | None = None  # a bundle's
 
     @property
     def peak_bytes(self) -> int | None:
@@ -67,7 +64,7 @@ class Evaluation:
 
 
 def evaluate(
-    detector: Detector | Callable[..., Any] | Judge,
+    detector: Detector | Callable[..., Any] | SystemUnderTest,
     data: Data,
     *,
     integrated: bool = False,
@@ -105,7 +102,7 @@ def evaluate(
     >>> found.integrated.figures["iapmr"].value < 50
     True
     """
-    if not (isinstance(detector, Detector | Judge) or callable(detector)):
+    if not (isinstance(detector, Detector | SystemUnderTest) or callable(detector)):
         raise TypeError(
             "evaluate takes a Detector, such as Detector(1) or Detector(bundle_path), or a "
             "function that gives an image's degree"
@@ -130,40 +127,45 @@ def evaluate(
     pairs = build_pairs(dataset, seed) if integrated else []
     with interpreters_for(len(dataset.items), jobs) as run:
         if isinstance(detector, Detector):
-            judge: Judge = BundleJudge(detector, fingers, run, jobs)
+            system: SystemUnderTest = BundleSystem(detector, fingers, run, jobs)
         else:
-            judge = detector if isinstance(detector, Judge) else FunctionJudge(detector, jobs)
+            system = (
+                detector
+                if isinstance(detector, SystemUnderTest)
+                else FunctionSystem(detector, jobs)
+            )
 
-        scored, digests = _run(judge, dataset.items, run)
+        scored, first = _scored(system, dataset.items)
+        read = zip(dataset.items, first.answers, strict=True)
+        digests = [(item, answer.digest) for item, answer in read if answer.digest]
         readable = {item for item, _ in digests}
         known = [(item, result) for item, result in scored.pairs if item in readable]
-        first = judge.runs[0] if judge.runs else None
         # An entry that fails on the prints as they are would only fail, or hang, many times more.
-        works = first is not None and not (first.problem and np.isnan(scored.scores).all())
+        works = bool(digests) and not (first.problem and np.isnan(scored.scores).all())
         notes += duplicate_notes(digests)
         notes += overlap_notes(bundle.card.seen, digests) if bundle else _entry_notes(scored, works)
-        verified = _verified(judge, pairs, readable if works else set()) if pairs else None
+        verified = _verified(system, pairs, readable if works else set()) if pairs else None
         embeddings = None
         if representation or training:
-            examples = _embedded(_run(judge, training.items, run)[0]) if training else None
+            examples = _embedded(_scored(system, training.items)[0]) if training else None
             embeddings = measure_embeddings(_embedded(scored), examples, seed)
         audited = None
         if (audit or fakes) and works:
             most = FEW_PER_CLASS if audit == "quick" else MOST_PER_CLASS
-            audited = full_audit(known, judge, fakes, integrated, most, run)
+            audited = full_audit(known, system, fakes, integrated, most, run)
     return Evaluation(
-        subject=judge.name,
+        subject=system.name,
         data=name_of(dataset.source),
         scored=scored,
         figures=scored.estimates(svm=bundle is not None),
         notes=notes + pair_notes(pairs),
-        seconds_per_image=first.seconds / first.lines if first and works else None,
+        seconds_per_image=first.seconds / first.lines if works else None,
         audit=audited,
         integrated=verified,
         representation=embeddings,
-        runs=judge.runs,
-        timing=judge.timing,
-        sensor=bundle.card.sensor if bundle else None,
+        runs=system.runs,
+        timing=system.timing,
+        card=bundle.card if bundle else None,
     )
 
 
@@ -203,31 +205,15 @@ def _enrolled_part(
     return replace(dataset, items=items), fingers, notes
 
 
-def _run(judge: Judge, items: Sequence[Item], run: Map) -> tuple[Scored, Digests]:
-    """The results, and the digests of the readable images, which alone the judge sees."""
-    reading = progress(run(_digest, items, 1), len(items), "reading")
-    read = list(zip(items, reading, strict=True))
-    digests = [(item, found) for item, found in read if isinstance(found, str)]
-    scenes = [Scene(item) for item, _ in digests]
-    results = iter((judge.liveness(scenes, PRINTS) if scenes else None) or ())
-    lost = Result(None, reason="the entry's run failed")
-    scored = Scored.of(
-        (item, next(results, lost) if isinstance(found, str) else found) for item, found in read
-    )
-    return scored, digests
+def _scored(system: SystemUnderTest, items: Sequence[Item]) -> tuple[Scored, Run]:
+    run = system.liveness([AuditImage(item) for item in items], PRINTS)
+    return Scored.of(zip(items, (answer.result for answer in run.answers), strict=True)), run
 
 
-def _digest(item: Item) -> str | Result:
-    try:
-        return pixel_digest(load_grey(item.image))
-    except CannotJudgeError as error:
-        return Result.refused(error)
-
-
-def _verified(judge: Judge, pairs: Sequence[Pair], readable: set[Item]) -> Integrated:
+def _verified(system: SystemUnderTest, pairs: Sequence[Pair], readable: set[Item]) -> Integrated:
     asked = [pair for pair in pairs if {pair.template, pair.probe} <= readable]
-    claims = [(Scene(pair.template), Scene(pair.probe)) for pair in asked]
-    answers = judge.integrated(claims, PAIRS) if claims else None
+    claims = [(AuditImage(pair.template), AuditImage(pair.probe)) for pair in asked]
+    answers = system.integrated(claims, PAIRS) if claims else None
     scores = dict(zip(asked, answers, strict=True)) if answers else {}
     return Integrated.of(pairs, map(scores.get, pairs))
 

@@ -1,4 +1,4 @@
-"""Finds what makes a measurement flatter a model: duplicates, and subjects seen in training."""
+"""Finds data leakage: duplicate images, and images or subjects that were in the training set."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence

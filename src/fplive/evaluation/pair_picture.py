@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import ConnectionPatch
 
 from fplive.arrays import Grey
-from fplive.evaluation.figure import drawing, figure_file
+from fplive.evaluation.plots import drawing, figure_file
 from fplive.files.output_types import PAIR_PICTURE
 from fplive.matching.pattern import Minutia
 from fplive.matching.results import Match, Template

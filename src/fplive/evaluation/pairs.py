@@ -1,14 +1,31 @@
-"""Genuine, impostor and attack pairs, from the fingers that a dataset's names give."""
+"""Genuine, impostor and attack pairs of a dataset, their lists and their integrated figures."""
 
+import os
 import random
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
+from pathlib import Path
 
-from fplive.datasets.labelled import Dataset, Item
+import numpy as np
+
+from fplive.arrays import Array, Floats, Ints, Mask
+from fplive.datasets.labelled import UNSTATED, Dataset, Item
 from fplive.errors import SetupError
-from fplive.metrics.verification import ATTACK, GENUINE, IMPOSTOR, PAIR_KINDS
+from fplive.files.output_types import OutputType, exactly
+from fplive.files.outputs import Output
+from fplive.metrics.bootstrap import Estimate, bootstrap
+from fplive.metrics.counts import Figure
+from fplive.metrics.rates import (
+    ATTACK,
+    GENUINE,
+    IMPOSTOR,
+    PAIR_KINDS,
+    fakes_by_material,
+    integrated_figures,
+)
 
 MOST_PAIRS = 5000  # of each kind
 NAME_FINGERS = "name the fingers as in 12_3.png, or in a CSV's finger column"
@@ -104,3 +121,64 @@ def _drawn(partners: Sequence[range], most: int, rng: random.Random) -> list[tup
         template = bisect_right(starts, number) - 1
         drawn.append((template, partners[template][number - starts[template]]))
     return drawn
+
+
+@dataclass(frozen=True)
+class Integrated:
+    pairs: Sequence[Pair]
+    scores: Floats  # NaN for a failure
+
+    @classmethod
+    def of(cls, pairs: Sequence[Pair], scores: Iterable[float | None]) -> "Integrated":
+        return cls(pairs, np.array(list(scores), float))
+
+    @cached_property
+    def figures(self) -> dict[str, Estimate]:
+        """`fnmr`, `fmr`, `iapmr`, `accuracy` and more, in percent with 95% intervals."""
+        made_of = self._made_of()
+
+        def measure(drawn: Ints) -> dict[str, Figure]:
+            attacks = {material: marked[drawn] for material, marked in made_of.items()}
+            return integrated_figures(self.scores[drawn], self._kinds[drawn], attacks)
+
+        enrolled = [pair.template.group or pair.template.name for pair in self.pairs]
+        presented = [pair.probe.group or pair.probe.name for pair in self.pairs]
+        # One verdict on a probe's liveness can settle all its genuine pairs, or all its attacks.
+        evidence = [pair if pair.kind == IMPOSTOR else pair.probe for pair in self.pairs]
+        return bootstrap(measure, enrolled, self._kinds, presented, evidence)
+
+    def values(self) -> dict[str, float]:
+        """The figures without their intervals, which take far longer."""
+        figures = integrated_figures(self.scores, self._kinds, self._made_of())
+        return {name: figure.value for name, figure in figures.items()}
+
+    def by_kind(self) -> dict[str, Floats]:
+        return {kind: self.scores[self._kinds == kind] for kind in PAIR_KINDS}
+
+    @cached_property
+    def _kinds(self) -> Array:
+        return np.array([pair.kind for pair in self.pairs])
+
+    def _made_of(self) -> dict[str, Mask]:
+        materials = np.array([pair.probe.material or UNSTATED for pair in self.pairs])
+        return fakes_by_material(self._kinds != ATTACK, materials)
+
+
+def pair_lists(pairs: Sequence[Pair], folder: Path) -> dict[Output, bytes]:
+    """Each file and its content. A list looks like a user's own, so it replaces only its equal."""
+    sides = {"templates": [p.template for p in pairs], "probes": [p.probe for p in pairs]}
+    lists = {}
+    for name, items in sides.items():
+        content = "".join(map(_line, items)).encode()
+        kind = OutputType("list of the same pairs", exactly(content), (".txt",))
+        lists[Output(folder / f"{name}.txt", kind)] = content
+    return lists
+
+
+def _line(item: Item) -> str:
+    path = os.path.abspath(item.path)
+    if any(c in "\r\n" or "\ud800" <= c <= "\udfff" for c in path):
+        raise SetupError(
+            f"{path} has a line break or no UTF-8 name, so no list can hold it; rename it"
+        )
+    return f"{path}\n"

@@ -1,4 +1,4 @@
-"""Any LivDet program as a judge. It sees nameless copies, in a folder that is then removed."""
+"""Measures any LivDet program. It sees nameless copies, in a folder that is then removed."""
 
 import os
 import signal
@@ -6,6 +6,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from PIL import Image
@@ -13,19 +14,22 @@ from PIL import Image
 from fplive.datasets.degrees import read_degrees
 from fplive.datasets.labelled import Dataset, readable
 from fplive.errors import SetupError
-from fplive.evaluation.judges import (
+from fplive.evaluation.supervision import Ending, supervise
+from fplive.evaluation.systems import (
+    LOST,
+    Answer,
+    AuditImage,
     Claim,
-    Judge,
     Run,
-    Scene,
+    SystemUnderTest,
+    or_refusal,
     quoted,
     restored,
     result_of,
     secret_order,
 )
-from fplive.evaluation.supervision import Ending, supervise
+from fplive.images.loading import pixel_digest
 from fplive.limits import ENTRY_LINE_SECONDS, ENTRY_START_SECONDS, MEBIBYTE
-from fplive.liveness.result import Result
 from fplive.parallel import ordered_map, progress
 
 LOSSLESS = (".png", ".bmp", ".tif", ".tiff")
@@ -35,8 +39,8 @@ OUTPUTS = ("liveness.txt", "ims.txt")
 Scores = list[float | None]
 
 
-class ProgramJudge(Judge):
-    """Runs once for each kind of scene, so that a crash on one kind spoils no other.
+class ProgramSystem(SystemUnderTest):
+    """Runs once for each kind of image, so that a crash on one kind spoils no other.
 
     With `five_arguments` it never gets the other form, which a recent entry lacks. Where only
     liveness is asked, one live print of the `dataset` is then every probe's template.
@@ -60,63 +64,78 @@ class ProgramJudge(Judge):
         # One format for all, or it might tell the class.
         [(usual, _)] = Counter(Path(i.path).suffix.lower() for i in dataset.items).most_common(1)
         self._suffix = usual if usual in LOSSLESS else LOSSLESS[0]
-        self._template: list[Scene] = []
+        self._template: list[AuditImage] = []
         if five_arguments:
-            lives = (Scene(i) for i in dataset.items if i.live and list(readable([i], 1)))
+            lives = (AuditImage(i) for i in dataset.items if i.live and list(readable([i], 1)))
             if (template := next(lives, None)) is None:
                 raise SetupError(f"{dataset.source} has no live print for a template; add some")
             self._template = [template]
 
-    def liveness(self, scenes: Sequence[Scene], kind: str) -> list[Result] | None:
-        scores = self._ask([(*self._template, scene) for scene in scenes], kind, OUTPUTS[0])
-        return None if scores is None else list(map(result_of, scores))
+    def liveness(self, images: Sequence[AuditImage], kind: str) -> Run:
+        return self._ask([(*self._template, image) for image in images], kind, OUTPUTS[0])
 
     def integrated(self, claims: Sequence[Claim], kind: str) -> Scores | None:
-        return self._ask(claims, kind, OUTPUTS[1])
+        return self._ask(claims, kind, OUTPUTS[1]).scores
 
-    def _ask(self, lines: Sequence[Sequence[Scene]], kind: str, wanted: str) -> Scores | None:
+    def _ask(self, lines: Sequence[Sequence[AuditImage]], kind: str, wanted: str) -> Run:
         order = secret_order(len(lines))
         columns = list(zip(*(lines[at] for at in order), strict=True))
-        seconds = self._seconds or ENTRY_START_SECONDS + ENTRY_LINE_SECONDS * len(lines)
         with tempfile.TemporaryDirectory(prefix="fplive-", ignore_cleanup_errors=True) as name:
-            folder = Path(name)
-            lists = [
-                self._listed(column, folder / side, kind)
-                for side, column in zip(
-                    ("templates", "probes")[-len(columns) :], columns, strict=True
+            # Each side has its own copies: a probe that is also a template would be known as live.
+            sides = [Path(name, side) for side in ("templates", "probes")[-len(columns) :]]
+            copies = [self._copied(*each, kind) for each in zip(columns, sides, strict=True)]
+            answers = [answer for _, answer in copies[-1]]
+            asked = [at for at, answer in enumerate(answers) if answer.digest]
+            if not asked:
+                return self._kept(Run(kind, restored(order, answers), 0.0))
+            lists = [side.with_suffix(".txt") for side in sides]
+            for path, column in zip(lists, copies, strict=True):
+                path.write_bytes(
+                    os.fsencode("".join(f"{column[at][0]}{os.linesep}" for at in asked))
                 )
-            ]
-            outputs = [folder / each for each in OUTPUTS[: len(columns)]]
+            scores, ending, problem = self._supervised(lists, len(asked), Path(name), wanted)
+        for at, score in zip(asked, scores, strict=True) if scores else ():
+            answers[at] = answers[at]._replace(result=result_of(score))
+        answers = restored(order, answers)
+        return self._kept(Run(kind, answers, ending.seconds, ending.peak_bytes, problem))
 
-            def overflows() -> bool:
-                return max(map(_size, outputs)) > MEBIBYTE + LINE_BYTES * len(lines)
-
-            words = [*self._words, *map(str, lists + outputs)]
-            ending = supervise(words, folder, seconds, overflows)
-            scores, fault = None, "wrote an output far too large for its list"
-            if not overflows():
-                scores, fault = _read(folder / wanted, len(lines))
-                if ending.status is None:
-                    fault = f"was stopped at the time limit of {seconds:g} s{_and(fault)}"
-                elif ending.status:
-                    fault = f"crashed ({_cause(ending.status)}){_and(fault)}"
-        problem = fault + _last_words(ending, folder) if fault else None
-        self.runs.append(Run(kind, len(lines), ending.seconds, ending.peak_bytes, problem))
-        return None if scores is None else restored(order, scores)
-
-    def _listed(self, scenes: Sequence[Scene], folder: Path, kind: str) -> Path:
-        """Each side has its own copies: a probe that is also a template would be known as live."""
+    def _copied(
+        self, images: Sequence[AuditImage], folder: Path, kind: str
+    ) -> list[tuple[Path, Answer]]:
+        """Each image's copy, and the answer that stands if the program gives none."""
         folder.mkdir()
-        distinct = dict.fromkeys(scenes)
-        paths = {scene: folder / f"{n:06}{self._suffix}" for n, scene in enumerate(distinct)}
-        list(progress(ordered_map(_write, paths.items(), self._jobs), len(paths), kind))
-        listing = folder.with_suffix(".txt")
-        listing.write_bytes(os.fsencode("".join(f"{paths[each]}{os.linesep}" for each in scenes)))
-        return listing
+        paths = {
+            each: folder / f"{n:06}{self._suffix}" for n, each in enumerate(dict.fromkeys(images))
+        }
+        work = ordered_map(partial(or_refusal, _write), paths.items(), self._jobs)
+        answers = dict(zip(paths, progress(work, len(paths), kind), strict=True))
+        return [(paths[image], answers[image]) for image in images]
+
+    def _supervised(
+        self, lists: list[Path], lines: int, folder: Path, wanted: str
+    ) -> tuple[Scores | None, Ending, str | None]:
+        """Runs the program. Gives the scores of the `wanted` output, and any problem."""
+        seconds = self._seconds or ENTRY_START_SECONDS + ENTRY_LINE_SECONDS * lines
+        outputs = [folder / each for each in OUTPUTS[: len(lists)]]
+
+        def overflows() -> bool:
+            return max(map(_size, outputs)) > MEBIBYTE + LINE_BYTES * lines
+
+        ending = supervise([*self._words, *map(str, lists + outputs)], folder, seconds, overflows)
+        scores, fault = None, "wrote an output far too large for its list"
+        if not overflows():
+            scores, fault = _read(folder / wanted, lines)
+            if ending.status is None:
+                fault = f"was stopped at the time limit of {seconds:g} s{_and(fault)}"
+            elif ending.status:
+                fault = f"crashed ({_cause(ending.status)}){_and(fault)}"
+        return scores, ending, fault + _last_words(ending, folder) if fault else None
 
 
-def _write(copy: tuple[Scene, Path]) -> None:
-    Image.fromarray(copy[0].pixels()).save(copy[1], compress_level=1)
+def _write(copy: tuple[AuditImage, Path]) -> Answer:
+    pixels = copy[0].pixels()
+    Image.fromarray(pixels).save(copy[1], compress_level=1)
+    return Answer(LOST, pixel_digest(pixels))
 
 
 def _size(path: Path) -> int:

@@ -1,28 +1,90 @@
 """Ranks many entries' output files over several datasets, by LivDet's average of strict ACE."""
 
+import json
 import os
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import nan
+from math import isfinite, nan
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from fplive.datasets.competition import AUDIT, IMS, LIVENESS, EntryFiles, passed_over
-from fplive.datasets.labelled import UNSTATED
+from fplive.datasets.competition import (
+    AUDIT,
+    IMS,
+    LIVENESS,
+    EntryFiles,
+    find_datasets,
+    find_entries,
+    passed_over,
+)
+from fplive.datasets.labelled import UNSTATED, read_dataset
 from fplive.errors import SetupError
-from fplive.evaluation.audit_records import AuditRecord
-from fplive.evaluation.averages import average, paired_strict_errors
-from fplive.evaluation.entries import Exam
-from fplive.evaluation.scored import Scored
+from fplive.evaluation.audit import HALF_FAKES, NON_FINGERPRINTS
+from fplive.evaluation.changes import TURNS
+from fplive.evaluation.entries import Protocol
+from fplive.evaluation.evaluation import Folder, skipped_names
+from fplive.evaluation.scored import Scored, average, paired_strict_errors
+from fplive.files.output_types import MAX_RECORD_BYTES
+from fplive.files.places import name_of
 from fplive.metrics.bootstrap import Estimate
 from fplive.metrics.counts import Rate
 from fplive.metrics.paired import Difference
 
+MOST_PROBLEM = 400  # characters
 TIE_DIGITS = 9
 
 Read = TypeVar("Read")
+
+
+@dataclass(frozen=True)
+class AuditRecord:
+    """From an entry's JSON of `evaluate --audit`. Rates are in percent, and NaN if not measured."""
+
+    glass: float  # decisions changed by clean glass
+    turns: float  # and by the worst turn
+    small_contact: float  # fakes accepted
+    non_fingerprints: float  # accepted, like the next two
+    half_fakes: float
+    composites: float  # the worst kind
+    ms_per_image: float
+    peak_mib: float
+    problems: list[str]
+
+    @classmethod
+    def read(cls, path: Path) -> "AuditRecord":
+        with path.open("rb") as file:
+            content = file.read(MAX_RECORD_BYTES)
+        try:
+            return cls._of(json.loads(content))
+        except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
+            raise SetupError(f"{path} is not the JSON of `evaluate` on one dataset") from None
+
+    @classmethod
+    def _of(cls, record: dict[str, Any]) -> "AuditRecord":
+        audit = record["audit"] or {}
+        effects, accepted = audit.get("effects", {}), audit.get("intruders", {})
+        attacks = (each for each in audit.get("composites", {}).values() if not each["should_pass"])
+
+        def effect(names: Iterable[str], figure: str) -> float:
+            return _highest(effects[name][figure] for name in names if name in effects)
+
+        return cls(
+            effect(["clean glass"], "decisions_changed"),
+            effect(TURNS, "decisions_changed"),
+            effect(["small contact"], "fakes_accepted"),
+            _highest([accepted.get(NON_FINGERPRINTS)]),
+            _highest([accepted.get(HALF_FAKES)]),
+            _highest(each["accepted"] for each in attacks),
+            _highest([record["ms_per_image"]]),
+            _highest([record.get("peak_mib")]),
+            [str(problem)[:MOST_PROBLEM] for problem in record.get("problems", [])],
+        )
+
+
+def _highest(values: Iterable[float | None]) -> float:
+    return max((float(each) for each in values if each is not None and isfinite(each)), default=nan)
 
 
 @dataclass(frozen=True)
@@ -64,45 +126,73 @@ class Standing:
 @dataclass(frozen=True)
 class Ranking:
     data: str
-    exams: Mapping[str, Exam]  # by dataset
+    protocols: Mapping[str, Protocol]  # by dataset
     standings: list[Standing]  # the best first, and last those without a rank
     notes: list[str]
 
     @property
     def paired(self) -> list[str]:
         """The datasets that have templates."""
-        return [name for name, exam in self.exams.items() if exam.pairs]
+        return [name for name, protocol in self.protocols.items() if protocol.pairs]
 
     def mean(self, standing: Standing, figure: str) -> float:
         """Over all the datasets, or NaN."""
-        return average([standing.figures.get(name, {}).get(figure, nan) for name in self.exams])
+        return average([standing.figures.get(name, {}).get(figure, nan) for name in self.protocols])
 
     def integrated_mean(self, standing: Standing, figure: str) -> float:
         return average([standing.integrated.get(name, {}).get(figure, nan) for name in self.paired])
 
 
 def rank(
-    data: str, exams: Mapping[str, Exam], entries: Sequence[EntryFiles], notes: Sequence[str] = ()
+    datasets: Folder,
+    entries: Folder,
+    *,
+    encoding: str | None = None,
+    skip: Folder | Iterable[Folder] = (),
+) -> Ranking:
+    """Ranks the entries' output files, laid out as for `liveness rank`.
+
+    Its `standings` come best first. Each has a `name`, a `rank` (None if a file is missing or
+    faulty), a `strict_ace` in percent, its `lead` over the next, and its `problems`.
+
+    >>> [(each.rank, each.name) for each in rank("datasets", "entries").standings]
+    [(1, 'Right'), (2, 'Wrong')]
+    """
+    found, notes = find_datasets(Path(datasets))
+    outputs, entry_notes = find_entries(Path(entries), [each.name for each in found])
+    skipped = skipped_names(skip)
+    protocols = {
+        each.name: Protocol.read(each, read_dataset(each.labels, encoding, skip=skipped), encoding)
+        for each in found
+    }
+    return rank_entries(name_of(Path(datasets)), protocols, outputs, notes + entry_notes)
+
+
+def rank_entries(
+    data: str,
+    protocols: Mapping[str, Protocol],
+    entries: Sequence[EntryFiles],
+    notes: Sequence[str] = (),
 ) -> Ranking:
     cautions = list(notes)
-    for name, exam in exams.items():
-        if len({probe.live for probe in exam.probes}) < 2:
+    for name, protocol in protocols.items():
+        if len({probe.live for probe in protocol.probes}) < 2:
             raise SetupError(
-                f"{exam.listing} needs both live prints and fakes to rank by; move it away"
+                f"{protocol.listing} needs both live prints and fakes to rank by; move it away"
             )
-        cautions += [f"{name}: {note}" for note in exam.notes]
-        if not exam.pairs:
+        cautions += [f"{name}: {note}" for note in protocol.notes]
+        if not protocol.pairs:
             ims = [f"{e.name}/{p.name}" for e in entries for p in e.outputs.get((name, IMS), [])]
             cautions += passed_over(f"{name} has no templates.txt for integrated scores", ims)
-        if unnamed := sum(not probe.group for probe in exam.probes):
+        if unnamed := sum(not probe.group for probe in protocol.probes):
             cautions.append(
                 f"{name}: {unnamed} images name no subject or finger, so they are taken as "
                 "independent, and a lead may look surer than it is"
             )
-    read = [_read(entry, exams) for entry in sorted(entries, key=lambda e: e.name.casefold())]
-    whole = [each for each in read if len(each.liveness) == len(exams)]
-    broken = [each for each in read if len(each.liveness) < len(exams)]
-    return Ranking(data, exams, [*(_ranked(whole) if whole else []), *broken], cautions)
+    read = [_read(entry, protocols) for entry in sorted(entries, key=lambda e: e.name.casefold())]
+    whole = [each for each in read if len(each.liveness) == len(protocols)]
+    broken = [each for each in read if len(each.liveness) < len(protocols)]
+    return Ranking(data, protocols, [*(_ranked(whole) if whole else []), *broken], cautions)
 
 
 def _ranked(standings: Sequence[Standing]) -> list[Standing]:
@@ -121,7 +211,7 @@ def _ranked(standings: Sequence[Standing]) -> list[Standing]:
     ]
 
 
-def _read(entry: EntryFiles, exams: Mapping[str, Exam]) -> Standing:
+def _read(entry: EntryFiles, protocols: Mapping[str, Protocol]) -> Standing:
     standing = Standing(entry.name, {}, {}, [])
 
     def attempt(dataset: str, role: str, read: Callable[[Path], Read]) -> Read | None:
@@ -138,15 +228,15 @@ def _read(entry: EntryFiles, exams: Mapping[str, Exam]) -> Standing:
         except SetupError as error:
             # The advice is for `evaluate`, and a published page should show no folders.
             cause = str(error)
-            for path in (paths[0], exams[dataset].listing):
+            for path in (paths[0], protocols[dataset].listing):
                 cause = cause.replace(os.fspath(path), path.name)
             standing.problems.append(f"{title}: {cause.rpartition('; ')[0] or cause}")
         return None
 
-    for dataset, exam in exams.items():
-        if scored := attempt(dataset, LIVENESS, exam.liveness):
+    for dataset, protocol in protocols.items():
+        if scored := attempt(dataset, LIVENESS, protocol.liveness):
             standing.liveness[dataset] = scored
-        if exam.pairs and (integrated := attempt(dataset, IMS, exam.integrated)):
+        if protocol.pairs and (integrated := attempt(dataset, IMS, protocol.integrated)):
             standing.integrated[dataset] = integrated.values()
         if (dataset, AUDIT) in entry.outputs and (
             audit := attempt(dataset, AUDIT, AuditRecord.read)

@@ -1,7 +1,8 @@
-"""Labelled images with their results, and the figures that follow from them."""
+"""Labelled images with their results, and the figures of one dataset or of several."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from math import nan
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from fplive.liveness.result import Result
 from fplive.metrics.bootstrap import Estimate, bootstrap
 from fplive.metrics.counts import Figure, Rate
 from fplive.metrics.curves import Curve
+from fplive.metrics.paired import Mistakes, PairedBootstrap
 from fplive.metrics.rates import counted_figures, equal_error, fakes_by_material
 
 
@@ -44,7 +46,7 @@ class Scored:
     def estimates(self, *, svm: bool = False) -> dict[str, Estimate]:
         """Every figure, in percent, with its 95% interval and its counts.
 
-        With `svm`, also `svm_eer`: that of the margins alone, before the guard and the doubts.
+        With `svm`, also `svm_eer`: that of the margins alone, before any other scorer.
         """
         made_of, margins = self._made_of(), self.margins
 
@@ -103,6 +105,11 @@ class Scored:
         found = {material: self._outcomes(fakes) for material, fakes in self._made_of().items()}
         return {material: found[material] for material in sorted(found, key=harm, reverse=True)}
 
+    def named_materials(self) -> dict[str, Outcomes]:
+        """The worst first. Empty where no fake names its material."""
+        materials = self.materials()
+        return {} if set(materials) == {UNSTATED} else materials
+
     def curve(self) -> Curve | None:
         judged = ~np.isnan(self.scores)
         both = 0 < self.live[judged].sum() < judged.sum()
@@ -134,3 +141,35 @@ class Scored:
         scores = self.scores[chosen]
         misjudged = np.where(self.live[chosen], scores < DECISION_POINT, scores >= DECISION_POINT)
         return Outcomes(len(scores), int(misjudged.sum()), int(np.isnan(scores).sum()))
+
+
+def paired_strict_errors(methods: Sequence[Sequence[Scored]]) -> PairedBootstrap:
+    """Each method has results for the same datasets, of both classes, image for image.
+
+    A subject's number is taken for one person in every dataset, as LivDet's often is.
+    """
+    parts = []
+    for place, results in enumerate(zip(*methods, strict=True)):
+        first, wrong = results[0], np.array([each.wrong for each in results])
+        units = [
+            item.group or (place, unit)
+            for (item, _), unit in zip(first.pairs, first.units, strict=True)
+        ]
+        images = first.images
+        for chosen in map(np.flatnonzero, (first.live, ~first.live)):
+            parts.append(
+                Mistakes(wrong[:, chosen], [units[i] for i in chosen], [images[i] for i in chosen])
+            )
+    return PairedBootstrap(parts)
+
+
+def average_strict_ace(datasets: Sequence[Scored]) -> Estimate:
+    """LivDet's average, which weighs each dataset the same. NaN if any lacks a class."""
+    if not datasets or not all(scored.has_both_classes for scored in datasets):
+        return Estimate(nan, nan, nan)
+    return paired_strict_errors([datasets]).mean(0)
+
+
+def average(values: Sequence[float]) -> float:
+    """NaN if any is, since an average of the others would pass for one of all."""
+    return sum(values) / len(values) if values else nan

@@ -1,14 +1,16 @@
 """Several sensors' bundles, each on its own test set and on the others'."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from fplive.datasets.editions import Root, Sensor, sensor_key
+from fplive.datasets.labelled import Dataset
 from fplive.errors import SetupError
-from fplive.evaluation.averages import average, average_strict_ace
-from fplive.evaluation.evaluation import Evaluation
-from fplive.evaluation.scored import Scored
+from fplive.evaluation.evaluation import Evaluation, evaluate
+from fplive.evaluation.scored import Scored, average, average_strict_ace
 from fplive.liveness.store import Store
 from fplive.metrics.bootstrap import Estimate
 from fplive.metrics.rates import equal_error
@@ -17,25 +19,28 @@ from fplive.recognition.detector import Detector
 
 
 @dataclass(frozen=True)
-class SensorResult:
-    sensor: Sensor
-    detector: Detector
-    evaluation: Evaluation
+class Overview:
+    root: Path
+    by_sensor: dict[Sensor, Evaluation]
+    crossed: dict[str, dict[str, dict[str, float]]]  # the figures by bundle, then by test set
+    notes: list[str]
 
     @property
-    def label(self) -> str:
-        return self.sensor.label
+    def evaluations(self) -> dict[str, Evaluation]:
+        """By the sensors' labels."""
+        return {sensor.label: each for sensor, each in self.by_sensor.items()}
 
+    @property
+    def averaged(self) -> dict[str, Evaluation]:
+        """Those whose test set has both classes."""
+        return {n: each for n, each in self.evaluations.items() if each.scored.has_both_classes}
 
-@dataclass(frozen=True)
-class Overview:
-    data: str
-    results: list[SensorResult]
-    averaged: list[SensorResult]  # those whose test set has both classes
-    strict_ace: Estimate  # LivDet's average
-    averages: dict[str, float]
-    crossed: list[list[dict[str, float]]]  # the figures by bundle, then by test set
-    notes: list[str]
+    @cached_property
+    def strict_ace(self) -> Estimate:
+        return average_strict_ace([each.scored for each in self.averaged.values()])
+
+    def mean(self, figure: str) -> float:
+        return average([each.figures[figure].value for each in self.averaged.values()])
 
 
 def detectors_for(root: Root, models: Path | None) -> tuple[dict[Sensor, Detector], list[str]]:
@@ -58,33 +63,29 @@ def detectors_for(root: Root, models: Path | None) -> tuple[dict[Sensor, Detecto
     return detectors, notes
 
 
-def overview(
-    data: str, results: list[SensorResult], notes: Sequence[str], jobs: int | None
+def evaluate_root(
+    root: Path,
+    tests: Mapping[Sensor, tuple[Detector, Dataset]],
+    notes: Sequence[str],
+    jobs: int | None,
+    **options: Any,
 ) -> Overview:
-    averaged = [each for each in results if each.evaluation.scored.has_both_classes]
+    """Calls `evaluate` with the `options` for each sensor, and then crosses bundles and sensors."""
+    results = {sensor: evaluate(*test, jobs=jobs, **options) for sensor, test in tests.items()}
+
+    def crossed(trained: Sensor, tested: Sensor) -> dict[str, float]:
+        scored, (detector, _) = results[tested].scored, tests[trained]
+        if trained != tested:
+            items = [item for item, _ in scored.pairs]
+            found = detector.score_many([item.image for item in items], jobs=jobs)
+            label = f"{trained.label} on {tested.label}"
+            scored = Scored.of(zip(items, progress(found, len(items), label), strict=True))
+        return {**scored.values(), "svm_eer": equal_error(scored.margins, scored.live).value}
+
     lacking = [
-        f"{each.label} lacks live prints or fakes, so it is not in the average."
-        for each in results
-        if not each.evaluation.scored.has_both_classes
+        f"{sensor.label} lacks live prints or fakes, so it is not in the average."
+        for sensor, each in results.items()
+        if not each.scored.has_both_classes
     ]
-    own = [each.evaluation.figures for each in averaged]
-    shared = [name for name in results[0].evaluation.figures if "/" not in name]
-    return Overview(
-        data=data,
-        results=results,
-        averaged=averaged,
-        strict_ace=average_strict_ace([each.evaluation.scored for each in averaged]),
-        averages={name: average([figures[name].value for figures in own]) for name in shared},
-        crossed=[[_crossed(trained, tested, jobs) for tested in results] for trained in results],
-        notes=[*notes, *lacking],
-    )
-
-
-def _crossed(trained: SensorResult, tested: SensorResult, jobs: int | None) -> dict[str, float]:
-    scored = tested.evaluation.scored
-    if trained is not tested:
-        items = [item for item, _ in scored.pairs]
-        results = trained.detector.score_many([item.image for item in items], jobs=jobs)
-        label = f"{trained.label} on {tested.label}"
-        scored = Scored.of(zip(items, progress(results, len(items), label), strict=True))
-    return {**scored.values(), "svm_eer": equal_error(scored.margins, scored.live).value}
+    figures = {a.label: {b.label: crossed(a, b) for b in results} for a in results}
+    return Overview(root, results, figures, [*notes, *lacking])

@@ -12,11 +12,10 @@ import numpy as np
 from fplive.arrays import Floats
 from fplive.datasets.labelled import Item
 from fplive.errors import SetupError
-from fplive.evaluation.averages import average
-from fplive.evaluation.scored import Scored
+from fplive.evaluation.scored import Scored, average
 from fplive.liveness.model import Model
 from fplive.metrics.counts import TAIL
-from fplive.metrics.paired import resampled_chances
+from fplive.metrics.paired import resampled_p_values
 from fplive.parallel import progress
 from fplive.training.folds import MIN_NAMED_SHARE
 from fplive.training.samples import Sampler, Samples
@@ -172,7 +171,7 @@ def placings(recipes: Sequence[Mapping[str, Repeated]]) -> list[Placing]:
     """Each recipe has its results by sensor, and the best comes first."""
     errors = np.array([[each.strict_ace for each in r.values()] for r in recipes]).mean(axis=1)
     groups = min(each.splits.groups for each in recipes[0].values())
-    chances = resampled_chances(errors, 1 / PARTS, groups)
+    chances = resampled_p_values(errors, 1 / PARTS, groups)
     return [
         Placing(sensors, own, float(own.mean() - errors[0].mean()), chance)
         for sensors, own, chance in zip(

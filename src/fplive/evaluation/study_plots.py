@@ -6,8 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.decomposition import PCA
 
-from fplive.evaluation.figure import drawing
-from fplive.evaluation.plots import draw_roc
+from fplive.evaluation.plots import draw_roc, drawing
 from fplive.evaluation.studies import MIN_USERS, Population, Study
 from fplive.files.text import printable
 

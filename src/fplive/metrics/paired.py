@@ -28,12 +28,12 @@ class Mistakes:
 @dataclass(frozen=True)
 class Difference:
     gap: Estimate  # in points of mean error
-    chance: float  # of a gap as wide, if each subject favoured either method by a coin's toss
+    p_value: float  # of a two-sided permutation test over the subjects
 
     @property
-    def real(self) -> bool:
+    def significant(self) -> bool:
         """The interval alone is too sure of itself where the methods differ on few subjects."""
-        return (self.gap.low > 0 or self.gap.high < 0) and self.chance < 2 * TAIL
+        return (self.gap.low > 0 or self.gap.high < 0) and self.p_value < 2 * TAIL
 
 
 class PairedBootstrap:
@@ -63,9 +63,9 @@ class PairedBootstrap:
         )
         drawn = (self._drawn[:, :, second] - self._drawn[:, :, first]).mean(axis=1)
         gap = spanning(whole, drawn[~np.isnan(drawn)].round(9).tolist(), distinct)
-        chance = max(_chance_of_sum(self._shares(each, first, second)) for each in both)
+        p_value = max(_permutation_p_value(self._shares(each, first, second)) for each in both)
         # Adding 0 turns a tie's -0.0 into 0.0.
-        return Difference(replace(gap, value=round(gap.value, 9) + 0), chance)
+        return Difference(replace(gap, value=round(gap.value, 9) + 0), p_value)
 
     def _shares(self, parts: Sequence[Mistakes], first: int, second: int) -> Floats:
         """Of the gap, for each subject that has one."""
@@ -92,8 +92,8 @@ class PairedBootstrap:
         return drawn
 
 
-def resampled_chances(errors: Floats, tested_share: float, groups: int) -> Floats:
-    """For each pair of methods, the chance of so wide a gap if they were equally good.
+def resampled_p_values(errors: Floats, tested_share: float, groups: int) -> Floats:
+    """For each pair of methods, the p-value of the gap between their errors.
 
     `errors` are methods by splits, each of which tests on this share of the same groups. Splits
     overlap, so this is Nadeau and Bengio's corrected resampled t-test (2003), with no more degrees
@@ -110,9 +110,9 @@ def resampled_chances(errors: Floats, tested_share: float, groups: int) -> Float
     alone = 2 * stdtr(min(splits, groups) - 1, -t)
     order = np.argsort(alone)
     holm = np.maximum.accumulate(alone[order] * np.arange(len(order), 0, -1)).clip(max=1)
-    chances = np.ones((methods, methods))
-    chances[first[order], second[order]] = chances[second[order], first[order]] = holm
-    return chances
+    p_values = np.ones((methods, methods))
+    p_values[first[order], second[order]] = p_values[second[order], first[order]] = holm
+    return p_values
 
 
 def _only_wrong(parts: Sequence[Mistakes], method: int, other: int) -> Mean:
@@ -125,7 +125,7 @@ def _by_subject(part: Mistakes, subject_of: Ints) -> tuple[Ints, Ints, Floats]:
     return subjects, trials, np.array([np.bincount(index, wrong) for wrong in part.wrong])
 
 
-def _chance_of_sum(shares: Floats) -> float:
+def _permutation_p_value(shares: Floats) -> float:
     """A two-sided permutation test, which gives each share a random sign."""
     rng, observed = np.random.default_rng(0), abs(shares.sum()) - 1e-9
     signed = (shares @ (2 * rng.integers(2, size=len(shares)) - 1) for _ in range(DRAWS))

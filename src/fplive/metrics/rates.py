@@ -10,6 +10,7 @@ from fplive.metrics.counts import Figure, Highest, Mean, Rate
 from fplive.metrics.curves import Curve
 
 CURVE_FIGURES = ("eer", "frr_at_1pct_far", "far_at_1pct_frr", "zero_far", "zero_frr")
+GENUINE, IMPOSTOR, ATTACK = PAIR_KINDS = "genuine", "impostor", "attack"
 
 
 def percent(events: Mask) -> float:
@@ -90,3 +91,24 @@ def _curve_figures(scores: Floats, live: Mask) -> dict[str, Figure]:
         accepted(curve.threshold_for_frr(0)),
     )
     return dict(zip(CURVE_FIGURES, found, strict=True))
+
+
+def integrated_figures(
+    scores: Floats, kinds: Array, made_of: Mapping[str, Mask]
+) -> dict[str, Figure]:
+    """Every figure by name. `made_of` marks the attacks of each material.
+
+    A failure lets nobody in, so it counts as a rejection. Only the strict accuracy counts it as
+    an error whatever the pair.
+    """
+    accepted, failed, genuine = scores >= DECISION_POINT, np.isnan(scores), kinds == GENUINE
+    right = accepted == genuine
+    return {
+        "fnmr": Rate.of(~accepted[genuine]),
+        "fmr": Rate.of(accepted[kinds == IMPOSTOR]),
+        "iapmr": Rate.of(accepted[kinds == ATTACK]),
+        "accuracy": Rate.of(right),
+        "strict_accuracy": Rate.of(right & ~failed),
+        "frej": Rate.of(failed),
+        **{f"iapmr/{name}": Rate.of(accepted[attacks]) for name, attacks in made_of.items()},
+    }

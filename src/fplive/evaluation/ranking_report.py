@@ -1,11 +1,15 @@
-"""A ranking as tables and sentences."""
+"""The report of `rank`."""
 
+from dataclasses import asdict, replace
+from functools import partial
 from math import isnan, nan
+from typing import Any
 
-from fplive.evaluation.findings import TOLERATED
-from fplive.evaluation.materials import materials_table
+from fplive.evaluation.audit_report import TOLERATED
+from fplive.evaluation.plots import det_curves
 from fplive.evaluation.ranking import Ranking, Standing
-from fplive.evaluation.tables import Cell, Table
+from fplive.evaluation.report import Report, summary_report
+from fplive.evaluation.tables import Cell, Table, materials_table
 
 DIGITS = 2  # as LivDet reports
 RANKING_TABLES = ("ranking", "datasets", "materials", "neighbours", "audits")
@@ -32,31 +36,95 @@ FLAWS = {
     "half_fakes": "accepts half fakes",
     "composites": "accepts composites",
 }
+LEGENDS = {
+    "ranking": (
+        "Strict ACE is the mean of the live prints not accepted and the fakes not detected, so "
+        "every -1000 is an error. Frej is the share of -1000. Each dataset has the same weight. "
+        "The worst material has the largest share of fakes not detected, over all datasets. "
+        "Integrated figures have no say in the rank, and their accuracy counts a -1000 as an error."
+    ),
+    "neighbours": (
+        "Both entries are measured on each same draw of whole subjects. The chance is that of so "
+        "wide a lead if each subject favoured either by a coin's toss. Two entries really differ "
+        "if the interval leaves out 0 and the chance is below 5%. Each pair is judged by itself."
+    ),
+    "audits": (
+        "The first two rates are decisions that change when nothing of the finger does. Turns and "
+        f"composites show their worst kind. The ranking names a flaw above {TOLERATED}%, but the "
+        "audit has no say in the rank. Times include the program's start."
+    ),
+}
 
 
-def ranking_tables(ranking: Ranking) -> list[Table]:
-    tables = [
-        leaderboard(ranking),
-        _audits(ranking),
-        _by_dataset(ranking),
-        _by_material(ranking),
-        _neighbours(ranking),
-    ]
-    return [table for table in tables if table.rows]
+def ranking_report(ranking: Ranking) -> Report:
+    verdict = _verdict(ranking)
+    record = {
+        "data": ranking.data,
+        "verdict": " ".join(verdict),
+        "datasets": list(ranking.protocols),
+        "entries": [_standing_record(ranking, standing) for standing in ranking.standings],
+        "cautions": ranking.notes,
+    }
+    curves = {
+        f"{standing.rank or 'unranked'}: {standing.name}": standing.liveness
+        for standing in ranking.standings
+        if standing.liveness
+    }
+    tables = (
+        make(ranking) for make in (_leaderboard, _audits, _by_dataset, _by_material, _neighbours)
+    )
+    return summary_report(
+        f"Liveness ranking: {ranking.data}",
+        verdict,
+        ranking.notes,
+        [table for table in tables if table.rows],
+        legends=LEGENDS,
+        det=partial(det_curves, ranking.data, list(ranking.protocols), curves),
+        record=record,
+        sheet=partial(_sheet, ranking),
+    )
 
 
-def ranking_sheet(ranking: Ranking) -> Table:
+def _standing_record(ranking: Ranking, standing: Standing) -> dict[str, Any]:
+    worst, lead = standing.worst_material(), standing.lead
+    integrated = {key: ranking.integrated_mean(standing, key) for key in INTEGRATED_COLUMNS}
+    return {
+        "rank": standing.rank,
+        "name": standing.name,
+        "strict_ace": standing.strict_ace.value,
+        "interval": [standing.strict_ace.low, standing.strict_ace.high],
+        **{key: ranking.mean(standing, key) for key in ("ace", "frej")},
+        "worst_material": worst and {"name": worst[0], "not_detected": worst[1].value},
+        "integrated": integrated if ranking.paired else None,
+        "lead": lead
+        and {
+            "points": lead.gap.value,
+            "interval": [lead.gap.low, lead.gap.high],
+            "chance": 100 * lead.p_value,
+            "real": lead.significant,
+        },
+        "problems": standing.problems,
+        "flaws": _flaws(standing),
+        "audits": {name: asdict(audit) for name, audit in standing.audits.items()},
+        "datasets": {
+            name: {**figures, "integrated": standing.integrated.get(name)}
+            for name, figures in standing.figures.items()
+        },
+    }
+
+
+def _sheet(ranking: Ranking) -> bytes:
     """The leaderboard with each dataset's strict ACE, as one table."""
-    board = leaderboard(ranking)
-    header = [*board.header, *(f"strict ACE on {name}" for name in ranking.exams)]
+    board = _leaderboard(ranking)
+    header = [*board.header, *(f"strict ACE on {name}" for name in ranking.protocols)]
     rows = [
         [*row, *_strict_aces(ranking, standing)]
         for row, standing in zip(board.rows, ranking.standings, strict=True)
     ]
-    return Table(board.name, board.title, board.data, header, rows, DIGITS)
+    return replace(board, header=header, rows=rows).csv()
 
 
-def leaderboard(ranking: Ranking) -> Table:
+def _leaderboard(ranking: Ranking) -> Table:
     integrated = INTEGRATED_COLUMNS if ranking.paired else {}
     audited = any(standing.audits for standing in ranking.standings)
     rows: list[list[Cell]] = []
@@ -71,7 +139,7 @@ def leaderboard(ranking: Ranking) -> Table:
                 ranking.mean(standing, "frej"),
                 *((worst[0], worst[1].value) if worst else (None, None)),
                 *(ranking.integrated_mean(standing, key) for key in integrated),
-                *([audit_summary(ranking, standing)] if audited else []),
+                *([_audit_summary(ranking, standing)] if audited else []),
                 ". ".join(standing.problems),
             ]
         )
@@ -81,27 +149,29 @@ def leaderboard(ranking: Ranking) -> Table:
     return Table("ranking", title, ranking.data, header, rows, DIGITS)
 
 
-def flaws(standing: Standing) -> list[str]:
+def _flaws(standing: Standing) -> list[str]:
     """What its audit shows on any dataset."""
-    audits = standing.audits.values()
-    found = [
-        flaw for key, flaw in FLAWS.items() if any(getattr(a, key) > TOLERATED for a in audits)
-    ]
-    return found + (["fails in some runs"] if any(audit.problems for audit in audits) else [])
+    failing = any(audit.problems for audit in standing.audits.values())
+    found = [flaw for key, flaw in FLAWS.items() if _exceeds(standing, key)]
+    return found + (["fails in some runs"] if failing else [])
 
 
-def audit_summary(ranking: Ranking, standing: Standing) -> str:
+def _exceeds(standing: Standing, rate: str) -> bool:
+    return any(getattr(audit, rate) > TOLERATED for audit in standing.audits.values())
+
+
+def _audit_summary(ranking: Ranking, standing: Standing) -> str:
     """An entry is called clear only if it was audited on every dataset."""
     audited = sum(not isnan(audit.glass) for audit in standing.audits.values())
-    found = flaws(standing)
+    found = _flaws(standing)
     if not audited:
         found.append("not audited")
-    elif audited < len(ranking.exams):
-        found.append(f"audited on {audited} of {len(ranking.exams)} datasets")
+    elif audited < len(ranking.protocols):
+        found.append(f"audited on {audited} of {len(ranking.protocols)} datasets")
     return ", ".join(found) or "nothing found"
 
 
-def ranking_verdict(ranking: Ranking) -> list[str]:
+def _verdict(ranking: Ranking) -> list[str]:
     """Sentences, the headline first."""
     ranked = [standing for standing in ranking.standings if standing.rank]
     if not ranked:
@@ -113,11 +183,11 @@ def ranking_verdict(ranking: Ranking) -> list[str]:
         f"{first.strict_ace.value:.{DIGITS}f}%, which counts every -1000 as an error."
     ]
     if first.lead and len(winners) == 1:
-        meaning = "is real" if first.lead.real else "may be chance"
+        meaning = "is real" if first.lead.significant else "may be chance"
         sentences.append(
             f"Its lead of {first.lead.gap.value:.{DIGITS}f} points over {ranked[1].name} {meaning}."
         )
-    if readers := [standing.name for standing in ranked if FLAWS["glass"] in flaws(standing)]:
+    if readers := [standing.name for standing in ranked if _exceeds(standing, "glass")]:
         sentences.append(
             f"Cleaning the glass changes over {TOLERATED}% of the decisions of "
             f"{', '.join(readers)}, so the errors here may not hold on another day's glass."
@@ -133,18 +203,18 @@ def ranking_verdict(ranking: Ranking) -> list[str]:
 def _ahead(standing: Standing) -> str | None:
     if standing.lead is None:
         return None
-    return "yes" if standing.lead.real else "not shown"
+    return "yes" if standing.lead.significant else "not shown"
 
 
 def _strict_aces(ranking: Ranking, standing: Standing) -> list[float]:
-    return [standing.figures.get(name, {}).get("strict_ace", nan) for name in ranking.exams]
+    return [standing.figures.get(name, {}).get("strict_ace", nan) for name in ranking.protocols]
 
 
 def _by_dataset(ranking: Ranking) -> Table:
     rows: list[list[Cell]] = [
         [s.rank, s.name, *_strict_aces(ranking, s)] for s in ranking.standings
     ]
-    header = "rank", "entry", *ranking.exams
+    header = "rank", "entry", *ranking.protocols
     return Table(
         "datasets", "Strict ACE on each dataset, in percent", ranking.data, header, rows, DIGITS
     )
@@ -171,7 +241,7 @@ def _by_material(ranking: Ranking) -> Table:
 
 def _neighbours(ranking: Ranking) -> Table:
     rows: list[list[Cell]] = [
-        [first.name, second.name, first.lead.gap, 100 * first.lead.chance, _ahead(first)]
+        [first.name, second.name, first.lead.gap, 100 * first.lead.p_value, _ahead(first)]
         for first, second in zip(ranking.standings, ranking.standings[1:], strict=False)
         if first.lead
     ]

@@ -63,7 +63,9 @@ def test_the_worst_half_counts_less_in_a_small_contact(area, expected):
 @pytest.mark.parametrize(("area", "expected"), [(9, 7), (8, 7), (8 - np.log(4), 6)])
 def test_a_small_contact_needs_a_wider_margin(area, expected):
     measures, live = np.array([[10.0, 1], [0, 1]]), np.array([True, False])
-    classifier = Classifier(heads=(Head(ROWS, np.ones(1), 0),), usual_area=8, caution_of_gap=0.1)
+    classifier = Classifier(
+        heads=(Head(ROWS, np.ones(1), 0),), usual_area=8, small_area_penalty=0.1
+    )
     placed = classifier.calibrated(held_out(measures, live))
     assert placed.evidence_in({"area": area, ROWS: np.array([[7.0]])}) == pytest.approx(expected)
 

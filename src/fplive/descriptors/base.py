@@ -15,6 +15,7 @@ from fplive.ridges.region import Region
 
 SECTORS = 8
 WHOLE = np.ones((1, SECTORS), np.float32)
+ROBUST = "turns=yes:varied=yes:casts=yes:whiten=yes:halves=yes"  # the default's `preset`
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Descriptor(ABC):
     name: ClassVar[str]
     votes: ClassVar[bool] = False  # many rows that each vote, instead of one row
     is_histogram: ClassVar[bool] = True  # if so, a head weighs the values' square roots
-    preset: ClassVar[str] = ""  # a plug-in's usual settings for training, such as "turns=yes"
+    preset: ClassVar[str] = ""  # its usual settings for training, such as "turns=yes"
 
     banks: Banks = field(repr=False, compare=False)
 

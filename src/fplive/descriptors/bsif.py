@@ -29,9 +29,8 @@ def bsif_codes(image: Grey, filters: Array, mask: Mask | None = None) -> Array:
 
 def _by_filtering(image: Grey, filters: Array) -> Array:
     reach = filters.shape[1] // 2
-    pixels = cv2.copyMakeBorder(image, reach, reach, reach, reach, cv2.BORDER_WRAP).astype(
-        np.float32
-    )
+    padded = cv2.copyMakeBorder(image, reach, reach, reach, reach, cv2.BORDER_WRAP)
+    pixels = padded.astype(np.float32)
     signs, response = np.empty((len(filters), *pixels.shape), bool), np.empty_like(pixels)
     for kernel, sign in zip(filters.astype(np.float32), signs, strict=True):
         np.greater(cv2.filter2D(pixels, -1, kernel, dst=response), 0, out=sign)
@@ -63,16 +62,25 @@ def _touched_cells(mask: Mask) -> Ints:
     return np.flatnonzero(np.bitwise_or.reduce(fours.reshape(-1, CELL, fours.shape[1]), axis=1))
 
 
-def _describe(region: Region, banks: dict[str, Array]) -> Floats:
-    histograms = [
-        histogram(bsif_codes(region.image, filters, region.mask), region.mask, 1 << len(filters))
-        for filters in banks.values()
-    ]
-    return np.concatenate(histograms)[None]
+@dataclass(frozen=True)
+class _Bsif(Descriptor):
+    """A histogram for each of its banks."""
+
+    @property
+    def credit(self) -> str:
+        return f"BSIF {self.banks.origin}"
+
+    def describe(self, region: Region) -> Floats:
+        image, mask = region.image, region.mask
+        histograms = [
+            histogram(bsif_codes(image, bank, mask), mask, 1 << len(bank))
+            for bank in self.filters.values()
+        ]
+        return np.concatenate(histograms)[None]
 
 
 @dataclass(frozen=True)
-class Bsif(Descriptor):
+class Bsif(_Bsif):
     name = "bsif"
 
     window: int = 5
@@ -89,17 +97,11 @@ class Bsif(Descriptor):
     def filters(self) -> dict[str, Array]:
         return {bank_name(self.window, self.bits): self.banks.bsif(self.window, self.bits)}
 
-    @property
-    def credit(self) -> str:
-        return f"BSIF {self.banks.origin}"
-
-    def describe(self, region: Region) -> Floats:
-        return _describe(region, self.filters)
-
 
 @dataclass(frozen=True)
-class MultiScaleBsif(Descriptor):
+class MultiScaleBsif(_Bsif):
     name = "msbsif"
+    preset = "energy=99"
 
     bits: int = 12
 
@@ -117,10 +119,3 @@ class MultiScaleBsif(Descriptor):
     @property
     def filters(self) -> dict[str, Array]:
         return {bank_name(w, self.bits): self.banks.bsif(w, self.bits) for w in MULTI_SCALE_WINDOWS}
-
-    @property
-    def credit(self) -> str:
-        return f"BSIF {self.banks.origin}"
-
-    def describe(self, region: Region) -> Floats:
-        return _describe(region, self.filters)

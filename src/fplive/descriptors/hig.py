@@ -61,9 +61,8 @@ class _Hig(Descriptor):
         """One row for each neighbourhood; the arguments are (neighbourhoods, pixels)."""
         circle = 2 * np.pi if self.signed else np.pi
         angles = (np.arctan2(dy, dx) - ridges) * np.float32(self.bins / circle)
-        slots = (
-            np.rint(angles).astype(np.intp) % self.bins + self.bins * np.arange(len(dx))[:, None]
-        )
+        starts = self.bins * np.arange(len(dx))[:, None]
+        slots = starts + np.rint(angles).astype(np.intp) % self.bins
         sums = np.bincount(slots.ravel(), np.hypot(dx, dy).ravel(), len(dx) * self.bins)
         return NORMS[self.norm](sums.astype(float).reshape(-1, self.bins))
 
@@ -114,9 +113,8 @@ class HigBlocks(_Hig):
             raise CannotJudgeError(Cause.NO_FINGER, "no whole block lies on the finger")
         dx, dy, ridges = map(self._tiles, _gradient_planes(region))
         lengths = np.sqrt(dx * dx + dy * dy)
-        best = inside[np.argsort(-lengths.sum(axis=1, dtype=float)[inside], kind="stable")][
-            : self.count
-        ]
+        strengths = lengths.sum(axis=1, dtype=float)[inside]
+        best = inside[np.argsort(-strengths, kind="stable")[: self.count]]
         rows = self._histograms(dx[best], dy[best], ridges[best])
         if not self.extended:
             return rows
@@ -126,11 +124,8 @@ class HigBlocks(_Hig):
     def _tiles(self, plane: Array) -> Array:
         down, across = (n // self.size for n in plane.shape)
         whole = plane[: down * self.size, : across * self.size]
-        return (
-            whole.reshape(down, self.size, across, self.size)
-            .swapaxes(1, 2)
-            .reshape(-1, self.size**2)
-        )
+        blocks = whole.reshape(down, self.size, across, self.size).swapaxes(1, 2)
+        return blocks.reshape(-1, self.size**2)
 
 
 def _coherence(dx: Array, dy: Array) -> Floats:

@@ -77,10 +77,7 @@ def _taps(v: float, u: float) -> Taps:
 @dataclass(frozen=True)
 class Lbp(Descriptor):
     name = "lbp"
-
-    @property
-    def length(self) -> int:
-        return sum(neighbours + 2 for neighbours, _ in SCALES)
+    length = sum(neighbours + 2 for neighbours, _ in SCALES)
 
     def describe(self, region: Region) -> Floats:
         histograms = [

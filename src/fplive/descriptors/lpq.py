@@ -45,16 +45,13 @@ def _filters(window: int, decorrelate: bool) -> Floats:
 @dataclass(frozen=True)
 class Lpq(Descriptor):
     name = "lpq"
+    length = 256
 
     window: int = 3
     decorrelate: bool = True
 
     def __post_init__(self) -> None:
         self.require(self.window in range(3, 16, 2), "window is odd, from 3 to 15")
-
-    @property
-    def length(self) -> int:
-        return 256
 
     def describe(self, region: Region) -> Floats:
         codes = lpq_codes(region.image, self.window, self.decorrelate)

@@ -61,10 +61,7 @@ class Mslbp1(_Mslbp):
     """Ever wider circles, whose neighbours are averages over ever wider areas."""
 
     name = "mslbp1"
-
-    @property
-    def length(self) -> int:
-        return LABELS * len(WIDENING)
+    length = LABELS * len(WIDENING)
 
     def labels(self, image: Grey) -> list[Array]:
         return [uniform_labels(image, smoothed(image, reach), radius) for radius, reach in WIDENING]
@@ -75,10 +72,7 @@ class Mslbp2(_Mslbp):
     """One circle, on ever smoother images."""
 
     name = "mslbp2"
-
-    @property
-    def length(self) -> int:
-        return LABELS * len(REACHES)
+    length = LABELS * len(REACHES)
 
     def labels(self, image: Grey) -> list[Array]:
         images = (smoothed(image, reach) for reach in REACHES)

@@ -26,29 +26,12 @@ from fplive.descriptors.steered import Steered
 from fplive.descriptors.wld import Wld
 from fplive.errors import SetupError
 
-ROBUST = "turns=yes:varied=yes:casts=yes:whiten=yes:halves=yes"
-# Each with its usual `TRAINING_SETTINGS`, which a SPEC may override.
-PRESETS: dict[type[Descriptor], str] = {
-    Steered: ROBUST,
-    Bsif: "",
-    MultiScaleBsif: "energy=99",
-    Lbp: "",
-    Lpq: "",
-    RotationInvariantLpq: "",
-    HigBlocks: "",
-    HigExtended: "",
-    HigCombined: "",
-    HigMinutiae: "",
-    Wld: "",
-    Mslbp1: "",
-    Mslbp2: "",
-    Quality: "",
-    Pmbf: "",
-    Resnet: f"{ROBUST}:weight=10",
-    Dino: f"{ROBUST}:weight=30",
-    OwnNetwork: f"{ROBUST}:weight=30",
-}
-DESCRIPTORS = {kind.name: kind for kind in PRESETS}
+BUILT_IN: tuple[type[Descriptor], ...] = (
+    *(Steered, Bsif, MultiScaleBsif, Lbp, Lpq, RotationInvariantLpq),
+    *(HigBlocks, HigExtended, HigCombined, HigMinutiae, Wld, Mslbp1, Mslbp2, Quality, Pmbf),
+    *(Resnet, Dino, OwnNetwork),
+)
+DESCRIPTORS = {kind.name: kind for kind in BUILT_IN}
 DEFAULT_SPEC = Steered.name
 # These change no feature; training/recipe.py reads them.
 TRAINING_SETTINGS = ("turns", "varied", "casts", "whiten", "halves", "energy", "weight")

@@ -140,10 +140,7 @@ def _wave(frequency: int, positions: Array) -> Array:
 @dataclass(frozen=True)
 class RotationInvariantLpq(Descriptor):
     name = "rilpq"
-
-    @property
-    def length(self) -> int:
-        return 256
+    length = 256
 
     def describe(self, region: Region) -> Floats:
         return histogram(rilpq_codes(region.image, region.mask), region.mask, self.length)[None]

@@ -12,14 +12,8 @@ import cv2
 import numpy as np
 
 from fplive.arrays import Array, Floats, Ints
-from fplive.descriptors.base import SECTORS, WHOLE, Descriptor, sectors_of, wedges
-from fplive.descriptors.cells import (
-    cell_patches,
-    gathered,
-    packed,
-    row_matrix,
-    row_runs,
-)
+from fplive.descriptors.base import ROBUST, SECTORS, WHOLE, Descriptor, sectors_of, wedges
+from fplive.descriptors.cells import cell_patches, gathered, packed, row_matrix, row_runs
 from fplive.errors import CannotJudgeError, Cause
 from fplive.ridges.orientation import ridge_field
 from fplive.ridges.region import CELL, Region
@@ -80,6 +74,7 @@ class Texture:
 @dataclass(frozen=True)
 class Steered(Descriptor):
     name = "steered"
+    preset = ROBUST
 
     valleys: bool = True  # count ridges and valleys apart
     strengths: bool = True  # add histograms of the responses' strength
@@ -163,9 +158,8 @@ def _count(region: Region, bank: bytes) -> Texture:
 
 
 def _add_counts(counts: Floats, codes: Array) -> None:
-    counts += cv2.calcHist(
-        [codes.reshape(1, -1)], [0], None, [counts.size], [0, counts.size]
-    ).ravel()
+    bins = counts.size
+    counts += cv2.calcHist([codes.reshape(1, -1)], [0], None, [bins], [0, bins]).ravel()
 
 
 @cache

@@ -95,7 +95,7 @@ class ImageList:
     def refuse_as_outputs(
         self, *outputs: os.PathLike[str] | None, inputs: Iterable[Path | None] = ()
     ) -> None:
-        """Refuses outputs that are the list, are listed or are `io`."""
+        """Refuses outputs that are the list, are listed or are among `inputs`."""
         check_apart(outputs, inputs)
         check_apart(outputs, [self.text.path], "the list")
         for line, written in self._distinct():

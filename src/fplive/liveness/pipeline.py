@@ -7,7 +7,6 @@ from functools import cached_property
 from fplive.arrays import Array, Grey, Mask
 from fplive.descriptors.banks import digest_of
 from fplive.descriptors.base import Descriptor
-from fplive.descriptors.channel import Channel
 from fplive.descriptors.networks.pooling import PooledNetwork
 from fplive.descriptors.plugins import revisions
 from fplive.descriptors.registry import is_plugin
@@ -109,18 +108,17 @@ class Pipeline:
         return tuple(stage for stage in self.measurements if stage not in self.head_stages)
 
     @property
-    def channels(self) -> list[Channel]:
-        return [stage.channel for stage in self.stages if isinstance(stage, Describe)]
+    def descriptors(self) -> list[Descriptor]:
+        channels = (stage.channel for stage in self.stages if isinstance(stage, Describe))
+        return [each for channel in channels for each in channel.descriptors]
 
     @property
     def networks(self) -> list[PooledNetwork]:
-        descriptors = (each for channel in self.channels for each in channel.descriptors)
-        return [each for each in descriptors if isinstance(each, PooledNetwork)]
+        return [each for each in self.descriptors if isinstance(each, PooledNetwork)]
 
     @property
     def plugins(self) -> list[Descriptor]:
-        descriptors = (each for channel in self.channels for each in channel.descriptors)
-        return [each for each in descriptors if is_plugin(type(each))]
+        return [each for each in self.descriptors if is_plugin(type(each))]
 
     @cached_property
     def keys(self) -> list[str]:
@@ -133,4 +131,4 @@ class Pipeline:
         return [f"{each!r} {digest_of(each.filters())}{revisions(each.plugins)}" for each in alone]
 
     def filters(self) -> dict[str, Array]:
-        return {name: bank for each in self.channels for name, bank in each.filters().items()}
+        return {name: bank for each in self.descriptors for name, bank in each.filters.items()}

@@ -61,7 +61,7 @@ class Result:
 
 
 def least_live(results: Sequence[Result]) -> Result:
-    """A fake decides, and then a finger that cannot be judged. Dirt beside a finger has no say."""
+    """Of a slap's fingers: a fake, else one that cannot be judged. Non-fingers are ignored."""
     fingers = [result for result in results if result.cause is not Cause.NO_FINGER] or results
     return min(fingers, key=lambda each: (each.accepted, each.score is None, each.score or 0))
 

@@ -14,10 +14,10 @@ from fplive.errors import UnknownPartError
 from fplive.liveness.features import WEDGES, WHITE, Features
 from fplive.liveness.parts import Part
 from fplive.liveness.scorers.guard import TRAITS
+from fplive.ridges.clutter import without_padding
 from fplive.ridges.fingers import find_fingers
 from fplive.ridges.imaging import blurred, to_grey
 from fplive.ridges.mask import find_finger
-from fplive.ridges.padding import without_padding
 from fplive.ridges.region import Region
 from fplive.ridges.scales import MOST_SCALE, found_at_scale
 from fplive.ridges.segmentation import segment

@@ -42,7 +42,7 @@ def leading_axes(rows: Floats, most: int) -> tuple[Floats, Floats]:
 
 @dataclass(frozen=True)
 class Gaussian(Part):
-    """Has a few long axes, and one variance for the rest (Tipping and Bishop, 1999)."""
+    """Probabilistic PCA (Tipping and Bishop, 1999): a few axes, and one variance for the rest."""
 
     name = "gaussian"
 

@@ -1,13 +1,13 @@
-"""What the mask takes for a finger, but is none: a card's lettering, and residue on the glass.
+"""What the mask takes for a finger, but is none: lettering, residue on the glass, and padding.
 
-Regions are at the reference ridge period. The answers have a value for each of their cells.
+For the first two, regions are at the reference ridge period, and answers have a value a cell.
 """
 
 import cv2
 import numpy as np
 
 from fplive.arrays import Array, Floats, Grey, Mask
-from fplive.ridges.fingers import cell_depth
+from fplive.ridges.fingers import depth_in
 from fplive.ridges.mask import MIN_FINGER_PIXELS
 from fplive.ridges.orientation import ridge_field
 from fplive.ridges.period import ridge_band
@@ -28,6 +28,10 @@ MAX_RESIDUE = 0.4
 FAR_FAINTER = 0.6
 MIN_SOLIDITY = 0.9  # the share of its convex hull that a fingertip fills
 FIRM_PERCENTILE = 95  # a fingertip may be a tenth of the residue around it
+
+MIN_REPEATS = 5  # in a row; an image that was enlarged without smoothing has fewer
+MIN_COVERED = 40  # pixels of a line; the tip of a mask may lie on clipped white
+CLEARANCE = 6  # pixels at the reference period: about the mask's rim at a frame's edge
 
 
 def clarity(region: Region) -> float:
@@ -158,7 +162,7 @@ def _islands(cells: Mask) -> list[Mask]:
 
 
 def _opened(cells: Mask, radius: int) -> Mask:
-    core = cell_depth(cells) > radius
+    core = depth_in(cells) > radius
     return _grown(core, radius) if core.any() else core
 
 
@@ -168,3 +172,35 @@ def _grown(cells: Mask, radius: int) -> Mask:
 
 def _distance(cells: Mask) -> Array:
     return cv2.distanceTransform((~cells).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
+
+
+def without_padding(finger: Region) -> Region:
+    """Without the rows and columns that a program added, to fill a frame or to stitch prints.
+
+    They repeat the line before them exactly, which no sensor does, and draw the ridges out into
+    streaks. A finger that is hardly anything else stays whole: the guard refuses stripes.
+    """
+    rows = _repeated_rows(finger.image, finger.mask)
+    columns = _repeated_rows(finger.image.T, finger.mask.T)
+    if not (rows.any() or columns.any()):
+        return finger
+    reach = round(CLEARANCE * finger.scale)
+    mask = finger.mask & ~_cells_near(rows, reach)[:, None] & ~_cells_near(columns, reach)
+    return finger.masked(mask) if np.count_nonzero(mask) >= MIN_FINGER_PIXELS else finger
+
+
+def _repeated_rows(image: Grey, mask: Mask) -> Mask:
+    """As far as the mask covers them, since a neighbouring print may be padded elsewhere."""
+    changes = (image[1:] != image[:-1]) & mask[1:]
+    repeats = np.append(False, ~changes.any(axis=1))
+    repeats[repeats] = mask[repeats].sum(axis=1) >= MIN_COVERED
+    if not repeats.any():
+        return np.asarray(repeats)
+    run = np.ones((MIN_REPEATS, 1), np.uint8)
+    return cv2.morphologyEx(repeats.view(np.uint8), cv2.MORPH_OPEN, run).ravel() > 0
+
+
+def _cells_near(lines: Mask, reach: int) -> Mask:
+    near = cv2.dilate(lines.view(np.uint8), np.ones((2 * reach + 1, 1), np.uint8)).ravel()
+    cells = np.maximum.reduceat(near, np.arange(0, len(near), CELL))
+    return np.asarray(cells.repeat(CELL)[: len(near)] > 0)

@@ -57,7 +57,7 @@ def _middles(ridged: Region) -> Array:
     period = max(ridge_band(ridged).period, MIN_PERIOD) / CELL
     if np.hypot(*cells.shape) < (NEAR + 2 * MIN_RADIUS) * period:  # no room for two
         return np.zeros((0, 2), int)
-    depth = cell_depth(cells)
+    depth = depth_in(cells)
     highest = depth == cv2.dilate(depth, np.ones((5, 5), np.uint8))
     places = np.flatnonzero(highest & (depth >= MIN_RADIUS * period))
     places = places[np.argsort(-depth.take(places), kind="stable")]
@@ -67,7 +67,7 @@ def _middles(ridged: Region) -> Array:
         if np.hypot(*(peak - middle)) >= FAR * period:
             return _has_neck(depth, peak, middle)
         # Closing mends a crease, but round fingertips still meet in a neck.
-        return _has_neck(cell_depth(_closed(cells, CREASE * period)), peak, middle)
+        return _has_neck(depth_in(_closed(cells, CREASE * period)), peak, middle)
 
     middles: list[Array] = []
     for _ in range(MOST_PEAKS):
@@ -81,16 +81,16 @@ def _middles(ridged: Region) -> Array:
     return np.array(middles)
 
 
-def cell_depth(cells: Array) -> Array:
-    """Each cell's distance from the nearest one that is off the mask or outside the frame."""
+def depth_in(cells: Array) -> Array:
+    """Each place's distance from the nearest one that is off the mask or outside the frame."""
     framed = cv2.copyMakeBorder(cells.astype(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
     return cv2.distanceTransform(framed, cv2.DIST_L2, cv2.DIST_MASK_5)[1:-1, 1:-1]
 
 
 def _closed(cells: Array, radius: float) -> Array:
     margin = 2 * int(radius) + 2
-    grown = cell_depth(~np.pad(cells, margin)) <= radius
-    return (cell_depth(grown) > radius)[margin:-margin, margin:-margin]
+    grown = depth_in(~np.pad(cells, margin)) <= radius
+    return (depth_in(grown) > radius)[margin:-margin, margin:-margin]
 
 
 def _has_neck(depth: Array, start: Array, end: Array) -> bool:

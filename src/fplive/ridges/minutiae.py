@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from fplive.arrays import Array, Floats, Mask
+from fplive.ridges.fingers import depth_in
 from fplive.ridges.orientation import ridge_directions, ridge_field
 from fplive.ridges.period import ridge_band
 from fplive.ridges.region import CELL, Region
@@ -39,7 +40,7 @@ def find_minutiae(region: Region) -> list[SkeletonPoint]:
     ridges = enhance(region, period) < -MIN_RESPONSE
     crossings = crossing_numbers(thin(ridges))
     candidates = (crossings == 1) | (crossings >= 3)
-    kept = _unpaired(candidates, MIN_GAP * period) & _clear_of_edge(region.mask, EDGE * period)
+    kept = _unpaired(candidates, MIN_GAP * period) & (depth_in(region.mask) > EDGE * period)
     field = ridge_field(region)
     # The enhancement draws ridges even in the noise of empty glass.
     strong = field.contrast >= MIN_CONTRAST * np.percentile(field.contrast[region.cells], 90)
@@ -60,11 +61,6 @@ def _unpaired(points: Mask, gap: float) -> Mask:
     kept = np.zeros(points.shape, bool)
     kept.flat[np.flatnonzero(points)[first[np.isin(sizes, (1, 3))]]] = True
     return kept
-
-
-def _clear_of_edge(mask: Mask, distance: float) -> Mask:
-    depth = cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
-    return np.asarray(depth[1:-1, 1:-1] > distance)
 
 
 def enhance(region: Region, period: float) -> Floats:

@@ -177,7 +177,7 @@ class Recipe:
     def classifier(self) -> Classifier:
         heads = tuple(each.head(rows_name(n)) for n, each in enumerate(self.sensor_heads))
         caution = SMALL_CONTACT_POINT if self.halves else 0
-        classifier = Classifier(heads=heads, caution_of_gap=caution)
+        classifier = Classifier(heads=heads, small_area_penalty=caution)
         if self.target != Target():
             return replace(classifier, rule=self.target)
         if list(map(type, heads)) == [VotingHead]:

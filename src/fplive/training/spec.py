@@ -9,7 +9,6 @@ from fplive.descriptors.channel import Channel
 from fplive.descriptors.hig import HigCombined
 from fplive.descriptors.own import OwnNetwork
 from fplive.descriptors.registry import (
-    PRESETS,
     TRAINING_SETTINGS,
     Spec,
     make_descriptor,
@@ -43,7 +42,7 @@ class Term:
     @classmethod
     def parse(cls, spec: Spec, banks: Banks) -> "Term":
         kind, written = split_spec(spec)
-        settings = split_settings(f"{UNSET}:{PRESETS.get(kind, kind.preset)}") | written
+        settings = split_settings(f"{UNSET}:{kind.preset}") | written
         descriptor = make_descriptor(kind, settings, banks)
         if isinstance(descriptor, OwnNetwork) and not descriptor.gives_map:
             settings["halves"] = written.get("halves", "no")  # they take eight more runs

@@ -44,11 +44,8 @@ class Dino(PooledNetwork):
     """Each channel's mean and standard deviation over the finger's tokens."""
 
     name = "dino"
+    length = 2 * CHANNELS
     notice = NOTICE
-
-    @property
-    def length(self) -> int:
-        return 2 * CHANNELS
 
     @property
     def filters(self) -> dict[str, Array]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from fplive.arrays import Array, Floats, Ints, Mask
 from fplive.descriptors.banks import Banks
-from fplive.descriptors.base import WHOLE, Descriptor, sectors_of, wedges
+from fplive.descriptors.base import ROBUST, WHOLE, Descriptor, sectors_of, wedges
 from fplive.descriptors.networks.weights import credit_in
 from fplive.errors import CannotJudgeError, Cause
 from fplive.ridges.region import Region
@@ -85,6 +85,7 @@ class PooledNetwork(Descriptor):
     """The network runs once for the whole finger and all its parts."""
 
     is_histogram = False
+    preset = f"{ROBUST}:weight=30"
     notice: ClassVar[str]  # the bank that holds the weights' origin and licence
 
     log: bool = True  # read the greys' logarithm, so that the tone curve does not matter

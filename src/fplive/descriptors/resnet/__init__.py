@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from fplive.arrays import Array, Floats, Mask
+from fplive.descriptors.base import ROBUST
 from fplive.descriptors.networks.pooling import Picture, PooledNetwork
 from fplive.descriptors.networks.runtime import Graph
 from fplive.descriptors.networks.weights import Published
@@ -53,11 +54,9 @@ class Resnet(PooledNetwork):
     """Each channel's standard deviation over the finger."""
 
     name = "resnet"
+    length = CHANNELS
     notice = NOTICE
-
-    @property
-    def length(self) -> int:
-        return CHANNELS
+    preset = f"{ROBUST}:weight=10"
 
     @property
     def filters(self) -> dict[str, Array]:

@@ -34,7 +34,7 @@ class Scorer(Part, ABC):
     notes: tuple[str, ...] = setting(())  # what its training has to tell the user
 
     def tuned(self, examples: Examples) -> Self:
-        """Settles by cross-validation what its settings leave open."""
+        """Chooses its hyperparameters by cross-validation."""
         return self
 
     def fit(self, examples: Examples, earlier: "tuple[Scorer, ...]") -> Self:
@@ -43,7 +43,7 @@ class Scorer(Part, ABC):
 
     @abstractmethod
     def measure(self, features: Features) -> Floats:
-        """A few numbers, which calibration does not change."""
+        """Its raw measurements of a print, which calibration does not change."""
 
     @abstractmethod
     def calibrated(self, held_out: HeldOut) -> Self: ...
@@ -56,7 +56,7 @@ class Scorer(Part, ABC):
     def judge(self, features: Features) -> Verdict: ...
 
     def adapted(self, unit: UnitPrints) -> Self:
-        """For another unit of the scanner."""
+        """The scorer, adapted to another unit of the same scanner model."""
         return self
 
 
@@ -72,7 +72,7 @@ class AttackScorer(Scorer):
     rule: ThresholdRule = setting(LiveShare(ONE_CLASS_SHARE))
 
     def evidence(self, measures: Floats) -> float:
-        """The higher, the more like a live finger."""
+        """The uncalibrated liveness score. Higher is more like a live finger."""
         return float(measures[0])
 
     def evidence_in(self, features: Features) -> float:

@@ -20,7 +20,7 @@ from fplive.liveness.statistics import ridge_regression
 @dataclass(frozen=True, kw_only=True)
 class Classifier(AttackScorer):
     name = "classifier"
-    reason = ""  # the usual one needs no words
+    reason = ""  # a plain "fake" needs no reason
     reads_heads = True
     judges_areas = True
     embedded = True
@@ -28,10 +28,10 @@ class Classifier(AttackScorer):
 
     heads: tuple[Head, ...]
     shares: tuple[float, ...] = (1.0,)  # of each head in the fused margin
-    unit_shift: Head | None = learnt()  # tells from a texture how far its unit moves the margin
+    unit_shift: Head | None = learnt()  # predicts another scanner unit's shift of the margin
     usual_area: float = 0  # as the `area` trait
     caution: float = 0  # the margin that a quarter of that area loses
-    caution_of_gap: float = setting(0)  # the same, as a share of the gap between the classes
+    small_area_penalty: float = setting(0)  # the same, as a share of the gap between class means
     in_sample: bool = setting(False)  # the HIG paper sets its threshold on the training prints
 
     def tuned(self, examples: Examples) -> Self:
@@ -55,7 +55,7 @@ class Classifier(AttackScorer):
         return np.array([sum(share * head.margin(features) for head, share in pairs), error])
 
     def evidence(self, measures: Floats) -> float:
-        """Less evidence must not favour live."""
+        """Lowers the margin for small contact areas."""
         return float(measures[0] - self.caution * (measures[1] - 1))
 
     def of_wedges(self, features: Features) -> Floats:
@@ -67,10 +67,9 @@ class Classifier(AttackScorer):
             own = np.array([self.measure(each) for each in held_out.examples.plain])
             held_out = replace(held_out, measured=lambda _: own)
         margins, live, caution = held_out.measures()[:, 0], held_out.live, 0.0
-        if self.caution_of_gap:
-            caution = self.caution_of_gap * max(
-                0, float(margins[live].mean() - margins[~live].mean())
-            )
+        if self.small_area_penalty:
+            gap = float(margins[live].mean() - margins[~live].mean())
+            caution = self.small_area_penalty * max(0, gap)
         return super(Classifier, replace(self, caution=caution)).calibrated(held_out)
 
     def adapted(self, unit: UnitPrints) -> Self:

@@ -93,10 +93,8 @@ class Check(Scorer):
         return [*margins, (self.high - value, self.too_high)] if self.too_high else margins
 
     def _between(self, low: float, high: float, usual: float | None) -> Self:
-        limited = (
-            replace(self, low=low, usual=usual) if self.too_low else replace(self, usual=usual)
-        )
-        return replace(limited, high=high) if self.too_high else limited
+        low, high = low if self.too_low else self.low, high if self.too_high else self.high
+        return replace(self, low=low, high=high, usual=usual)
 
 
 class Trait(Check):

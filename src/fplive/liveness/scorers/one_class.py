@@ -1,4 +1,4 @@
-"""Meets materials that training never saw. It learns from live prints alone."""
+"""Detects spoof materials that were not in the training set. It learns from live prints alone."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -17,13 +17,7 @@ from fplive.liveness.parameters import (
 )
 from fplive.liveness.parts import learnt, setting
 from fplive.liveness.scorers.base import AttackScorer, Scorer
-from fplive.liveness.scorers.examples import (
-    ETCHED,
-    PLAIN,
-    Examples,
-    HeldOut,
-    UnitPrints,
-)
+from fplive.liveness.scorers.examples import ETCHED, PLAIN, Examples, HeldOut, UnitPrints
 from fplive.liveness.statistics import Gaussian, leading_axes, standardising_factors, winsorised
 
 
@@ -77,7 +71,7 @@ class OneClassScorer(AttackScorer):
 
     @property
     def usual_distance(self) -> float:
-        """Of a new live print."""
+        """The mean distance of held-out live prints."""
         return float(-self.offsets[0] / self.scales[0])
 
     def calibrated(self, held_out: HeldOut) -> Self:
@@ -108,13 +102,13 @@ class OneClassScorer(AttackScorer):
         means = np.mean([self.measure(each) for each in unit.features], axis=0)
         means[0] = max(distance, self.usual_distance)
         shifts = means * self.scales + self.offsets
-        # A shift counts in full only once it stands clear of its error.
-        believed = shifts**3 / (shifts**2 + unit.error**2)
+        # Shrinks each shift towards 0, the more so the nearer it is to its standard error.
+        shrunk = shifts**3 / (shifts**2 + unit.error**2)
         calibration = self.calibration.moved(-unit.error)
         return replace(
             self,
             skin=towards(rows, share),
-            offsets=self.offsets - believed,
+            offsets=self.offsets - shrunk,
             calibration=calibration,
         )
 

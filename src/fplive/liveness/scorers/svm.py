@@ -87,7 +87,7 @@ def principal_axes(rows: Floats, energy: float) -> tuple[Floats, float]:
 
 
 def fit_least_squares(rows: Floats, live: Mask, shares: Floats) -> tuple[Floats, float]:
-    """Suykens and Vandewalle's (1999): one solve, and no row weighs more for being hard."""
+    """Suykens and Vandewalle's (1999) least-squares SVM, as a weighted ridge regression."""
     from sklearn.linear_model import Ridge
 
     svm = Ridge(LEAST_SQUARES_PENALTY, copy_X=False).fit(rows, 2.0 * live - 1, shares)

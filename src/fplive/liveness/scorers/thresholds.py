@@ -46,7 +46,7 @@ class ThresholdRule(Protocol):
 
 @dataclass(frozen=True)
 class BetweenMeans:
-    """A class's tail is a few people, and says little of the next ones. Its mean carries over."""
+    """A threshold between the class means, which generalise to new subjects better than tails."""
 
     point: float  # 0 at the fakes' mean, and 1 at the live prints'
 
@@ -83,10 +83,10 @@ class Target:
 
 @dataclass(frozen=True)
 class LiveShare:
-    """Rejects about this share of new live prints, by a bell curve, and takes no notice of fakes.
+    """Rejects about this share of new live prints, by a normal fit, and ignores the fakes.
 
-    `cautious` is for a model that has met no real fake. Then odd prints do not widen the curve, and
-    few people make the threshold stricter, since a lenient one would go unnoticed.
+    `cautious` is for a model trained without real fakes. Then outliers are winsorised, and
+    few subjects make the threshold stricter, since a lenient one would go unnoticed.
     """
 
     share: float
@@ -95,10 +95,8 @@ class LiveShare:
     def place(self, evidence: Floats, held_out: HeldOut) -> Calibration:
         from statistics import NormalDist
 
-        live, deviations = (
-            evidence[held_out.live],
-            NormalDist().inv_cdf(max(self.share, LEAST_SHARE)),
-        )
+        live = evidence[held_out.live]
+        deviations = NormalDist().inv_cdf(max(self.share, LEAST_SHARE))
         if self.cautious:
             live = winsorised(live)
             deviations += STRICTER_AT_GROUPS / held_out.live_groups

@@ -124,12 +124,17 @@ def test_quarter_turns_do_not_matter(spec, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_plain_steered_features_follow_the_finger_through_mirrors_shifts_and_any_turn(seed):
-    spec = "steered:scales=1:log=no"
+@pytest.mark.parametrize("spec", ["steered", "steered:scales=1:log=no"])
+def test_steered_features_follow_the_finger_through_mirrors_shifts_and_any_turn(spec, seed):
+    """A mirror or a quarter turn can put the halved image's cells on other pixels."""
     image = np.pad(synthetic_print(seed, 1, True), 24, constant_values=200)
     plain = describe(spec, image)
-    for moved in (image[::-1], image.T, np.roll(image, (8, -12), (0, 1))):
-        assert distance(describe(spec, moved.copy()), plain) < 0.005
+    finest = np.s_[:, : parse_descriptor("steered:scales=1", random_banks()).length]
+    for moved in (image[::-1], image.T, np.rot90(image)):
+        features = describe(spec, moved.copy())
+        assert distance(features[finest], plain[finest]) < 0.005
+        assert distance(features, plain) < 0.1
+    assert distance(describe(spec, np.roll(image, (8, -12), (0, 1))), plain) < 0.005
     turned = warped(image, np.random.default_rng(seed).uniform(20, 70))
     other_class = describe(spec, synthetic_print(seed, 1, False))
     assert distance(describe(spec, turned), plain) < distance(other_class, plain) / 3

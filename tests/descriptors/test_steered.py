@@ -14,6 +14,7 @@ from fplive.liveness.stages import FindFingers, Print
 from fplive.ridges.imaging import toned
 from fplive.ridges.mask import find_finger
 from fplive.ridges.orientation import ridge_field
+from fplive.ridges.scales import coarser
 from fplive.ridges.tone import log_toned
 from fplive.training.synthetic import synthetic_print
 
@@ -54,9 +55,11 @@ def slow_steered(region):
 @pytest.mark.parametrize("seed", range(2))
 def test_it_equals_its_slow_twin(seed):
     finger = find_finger(synthetic_print(seed, 1, bool(seed), (101, 98)))
-    np.testing.assert_allclose(
-        Steered(Banks(), scales=1, log=False).describe(finger)[0], slow_steered(finger), atol=1e-9
-    )
+    log = log_toned(finger)
+    default = np.concatenate([slow_steered(log), slow_steered(coarser(log))])
+    np.testing.assert_allclose(Steered(Banks()).describe(finger)[0], default, atol=1e-9)
+    plain = Steered(Banks(), scales=1, log=False)
+    np.testing.assert_allclose(plain.describe(finger)[0], slow_steered(finger), atol=1e-9)
 
 
 def distance(first, second):

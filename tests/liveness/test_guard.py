@@ -44,7 +44,7 @@ def test_harmless_changes_keep_the_decision(models, live, fake, change):
 
 @pytest.mark.parametrize(
     ("white", "beyond_closer_limit", "refused"),
-    [(1, 0.01, False), (0.5, 0.01, False), (1.4, -0.01, False), (1.4, 0.01, True)],
+    [(0.99, 0.01, False), (0.4, 0.01, False), (1.01, -0.01, False), (1.01, 0.01, True)],
 )
 def test_a_far_brighter_white_refuses_only_an_unusual_texture(
     models, live, white, beyond_closer_limit, refused
@@ -54,7 +54,8 @@ def test_a_far_brighter_white_refuses_only_an_unusual_texture(
     assert check.usual < check.high_if_brighter < check.high
     features = model.pipeline.features(load_grey(live))
     check = replace(check, high_if_brighter=check.measure(features)[0] - beyond_closer_limit)
-    features[WHITE] = white * features[WHITE]
+    assert features[WHITE] < check.brightest
+    features[WHITE] = white * check.brightest
     assert bool(check.judge(features).cause) == refused
     assert not check.adapted(UnitPrints([features], np.zeros(1))).judge(features).cause
 

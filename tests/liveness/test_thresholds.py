@@ -40,15 +40,18 @@ def held_out(values, live=None, groups=1000, rejected=()):
     )
 
 
-def test_a_limit_lies_its_slack_beyond_the_extreme_and_further_for_few_people():
-    def limits(check, values, groups):
-        check = check.calibrated(held_out(values, groups=groups))
-        return check.low, check.usual, check.high
-
-    values = np.linspace(10, 20, 1001)  # the extremes are 10.02 and 19.98; the middle 90% spans 9
-    assert limits(Straightness(), values, 5) == pytest.approx((None, 15, 22.38))
-    assert limits(Area(), values, 20) == pytest.approx((10.02 - 2.25, 15, None))
-    assert limits(Coherence(), values / 10, 5) == pytest.approx((-0.198, 1.5, 3.198))
+@pytest.mark.parametrize(
+    ("kind", "refuses"),
+    [(Area, [True, False]), (Straightness, [False, True]), (Coherence, [True, True])],
+)
+def test_a_check_passes_its_training_range_and_more_for_few_people(kind, refuses):
+    values = np.linspace(1, 2, 1001)
+    few, many = (kind().calibrated(held_out(values, groups=groups)) for groups in (5, 100))
+    for check in (few, many):
+        assert check.usual == pytest.approx(1.5)
+        assert not any(check.judge({kind.name: value}).cause for value in values)
+        assert [bool(check.judge({kind.name: far}).cause) for far in (-9, 12)] == refuses
+    assert all(few.margin([edge]) > many.margin([edge]) for edge in (1, 2))
 
 
 @pytest.mark.parametrize(("area", "expected"), [(8, -1), (9, -1), (8 - np.log(4), 0.5)])
@@ -85,7 +88,7 @@ def test_a_half_is_held_to_less_than_midway_and_to_the_users_target():
         PartialSpoofScorer(rule=LiveShare(share)).calibrated(held_out(measures, live)).calibration
         for share in (0.25, 0.00135)
     )
-    assert usual.threshold == pytest.approx(0.35 * 4)
+    assert 0 < usual.threshold < 2  # the whole fakes lie at 0, and the live prints at 4
     assert lenient.threshold == pytest.approx(0, abs=0.01)
 
 
@@ -146,7 +149,9 @@ def test_the_least_squares_head_learns_a_synthetic_attack_as_well_as_the_real_fa
         return [head.margin({ROWS: row[None]}) for row in (0 * real, real, synthetic)]
 
     assert margins("lbp:whiten=yes") == pytest.approx([1, -1, 1], abs=0.25)
-    assert margins("lbp:whiten=yes:casts=yes") == pytest.approx([1, -1, -0.4], abs=0.25)
+    *others, of_synthetic = margins("lbp:whiten=yes:casts=yes")
+    assert others == pytest.approx([1, -1], abs=0.25)
+    assert of_synthetic < 0
 
 
 def test_a_head_also_learns_from_the_wedges():

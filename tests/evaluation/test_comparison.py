@@ -68,7 +68,9 @@ def test_a_material_that_looks_live_passes_once_it_is_left_out(tmp_path, small_s
 def test_the_sweep_covers_all_60_banks(tmp_path, small_test_set, monkeypatch):
     """Only one is trained, since the others go the same way."""
     items = read_dataset(small_test_set).items
-    trial = run_trial(Sampler(Recipe.parse("bsif:window=3:bits=5")), items, [], by_material=False)
+    trial = run_trial(
+        Sampler(Recipe.parse("bsif:window=3:bits=5")), items, [], None, by_material=False
+    )
     monkeypatch.setattr(
         comparison, "run_trial", lambda s, *_, **__: replace(trial, recipe=s.recipe)
     )

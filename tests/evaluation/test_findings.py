@@ -12,13 +12,8 @@ from fplive.datasets.labelled import Item
 from fplive.evaluation.audit import audit
 from fplive.evaluation.audit_report import audit_findings
 from fplive.evaluation.changes import TURNS
-from fplive.evaluation.comparison import Method, Trial
-from fplive.evaluation.comparison_tables import (
-    COMPARISON_TABLES,
-    METHOD_TABLES,
-    comparison_tables,
-    method_tables,
-)
+from fplive.evaluation.comparison import ONLY_SENSOR, Method, Trial
+from fplive.evaluation.comparison_report import COMPARISON_TABLES, METHOD_TABLES, comparison_tables
 from fplive.evaluation.evaluation import Evaluation
 from fplive.evaluation.evaluation_report import evaluation_report
 from fplive.evaluation.findings import full_verdict
@@ -154,7 +149,7 @@ def test_a_comparison_has_a_table_by_material_and_a_baseline_for_unseen_ones():
     tested = scored(live=[90], latex=[90])
     seen, unseen = MIXED.estimates(svm=True), tested.estimates(svm=True)
     trial = Trial("lbp", MIXED, seen, tested, unseen, {"latex": unseen["ferrfake"]}, 0.0, True, [])
-    tables = comparison_tables([trial], "")
+    tables = comparison_tables([Method("lbp", {ONLY_SENSOR: trial})], "")
     assert named(tables, "materials") == [
         ["recipe", "measured", "glue", "latex"],
         ["lbp", "cross-validated", "50.0", "25.0"],
@@ -162,5 +157,5 @@ def test_a_comparison_has_a_table_by_material_and_a_baseline_for_unseen_ones():
     ]
     row = dict(zip(*named(tables, "unseen-materials"), strict=True))
     assert (row["Ferrfake"][:5], row["when trained on"][:4]) == ("100.0", "25.0")
-    by_sensor = method_tables([Method.of({"1 Acme": trial})], "")
+    by_sensor = comparison_tables([Method("lbp", {"1 Acme": trial})], "")
     assert named(by_sensor, "materials")[1][1] == "1 Acme cross-validated"

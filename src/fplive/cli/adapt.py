@@ -4,13 +4,13 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from fplive.cli.datasets import open_dataset
+from fplive.cli.datasets import DATA_OPTIONS, open_dataset
 from fplive.cli.options import DATA_HELP, OWN_MODELS, Parser, command_line, say, show, whole_number
-from fplive.cli.training_summary import adaptation_lines
 from fplive.errors import SetupError
+from fplive.evaluation.tables import table
 from fplive.files.places import name_of, same_file
 from fplive.liveness.store import Store, save_into
-from fplive.training.adapting import adapt_bundle
+from fplive.training.adapting import Adaptation, adapt_bundle
 
 
 def configure(parser: Parser) -> None:
@@ -33,7 +33,7 @@ def configure(parser: Parser) -> None:
     )
     add("--sensor", metavar="NAME", help="for the bundle's card (default: its parent's)")
     add("--force", action="store_true", help="replace the dataset's bundle")
-    parser.add_shared("--jobs", "--encoding", "--paths-from", "--skip")
+    parser.add_shared("--jobs", *DATA_OPTIONS)
 
 
 def run(options: Namespace) -> None:
@@ -50,4 +50,20 @@ def run(options: Namespace) -> None:
     card = replace(adaptation.bundle.card, sensor=options.sensor or parent.card.sensor)
     path = save_into(options.models, replace(adaptation.bundle, card=card), force=options.force)
     command = command_line(options.dataset, "list.txt", "scores.txt", "--models", options.models)
-    show([*adaptation_lines(adaptation), f"Wrote {path}. Score with it:", f"  {command}"])
+    show([*_summary(adaptation), f"Wrote {path}. Score with it:", f"  {command}"])
+
+
+def _summary(adaptation: Adaptation) -> list[str]:
+    pairs = {"live prints not accepted": (adaptation.rejected_before, adaptation.rejected_after)}
+    if adaptation.undetected_before.total:
+        pairs["fakes not called fake"] = adaptation.undetected_before, adaptation.undetected_after
+    rows = [(what, *(f"{r.value:.1f}% ({r})" for r in rates)) for what, rates in pairs.items()]
+    lines = [
+        *table([("", "before", "after"), *rows]),
+        "Each live print was judged by a model that was adapted without its finger.",
+    ]
+    if not adaptation.bundle.card.grouped:
+        lines[-1] = "The names do not give the fingers, so the figure after is optimistic."
+    if not adaptation.undetected_before.total:
+        lines.append("No fake of this unit was tried: add some, and they will check the result.")
+    return lines

@@ -1,41 +1,27 @@
 """`liveness compare`."""
 
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from fplive.cli.datasets import open_dataset
-from fplive.cli.exports import EXPORT_OPTIONS, Exports, data_title
+from fplive.cli.datasets import DATA_OPTIONS, open_dataset
+from fplive.cli.exports import EXPORT_OPTIONS, ReportWriter, data_title
 from fplive.cli.options import Parser, command_line, say, show, whole_number
 from fplive.cli.roots import DATA_OR_ROOT_HELP, add_root_options, names_root, open_root, root_words
 from fplive.datasets.editions import Sensor
-from fplive.datasets.labelled import Item
-from fplive.descriptors.banks import Banks
 from fplive.errors import SetupError
 from fplive.evaluation.comparison import (
+    ONLY_SENSOR,
     SWEEP_SPECS,
     USUAL_SPECS,
-    Trial,
+    Experiment,
+    distinct_recipes,
     materials,
-    rank_methods,
-    run_trials,
 )
-from fplive.evaluation.comparison_tables import (
-    COMPARISON_TABLES,
-    METHOD_TABLES,
-    comparison_lines,
-    comparison_record,
-    comparison_tables,
-    method_lines,
-    method_tables,
-    methods_record,
-)
-from fplive.evaluation.splits import MIN_SPLITS, MOST_SPLITS, Splits
+from fplive.evaluation.comparison_report import COMPARISON_TABLES, METHOD_TABLES, comparison_report
+from fplive.evaluation.splits import MIN_SPLITS, MOST_SPLITS
 from fplive.files.output_types import COMPARISON
-from fplive.parallel import Map, workers_for
-from fplive.training.cache import FeatureCache
+from fplive.parallel import workers_for
 from fplive.training.recipe import Recipe
-from fplive.training.samples import Sampler
 
 SWEEPS = {False: "sweep", True: "sweep-whole-frame"}  # the plots' names, by the frame
 NO_MATERIALS = "--leave-material-out needs two materials, as subfolders of Fake or a CSV column"
@@ -94,14 +80,7 @@ def configure(parser: Parser) -> None:
     add_root_options(parser)
     parser.add_json(COMPARISON)
     parser.add_shared(
-        "--whole-frame",
-        "--filters",
-        *EXPORT_OPTIONS,
-        "--seed",
-        "--jobs",
-        "--encoding",
-        "--paths-from",
-        "--skip",
+        "--whole-frame", "--filters", *EXPORT_OPTIONS, "--seed", "--jobs", *DATA_OPTIONS
     )
 
 
@@ -110,140 +89,73 @@ def run(options: Namespace) -> None:
         raise SetupError("--split-fingers limits what each split trains on; add --splits N")
     specs = [*options.descriptor, *(SWEEP_SPECS if options.sweep else ())] or USUAL_SPECS
     frames = (False, True) if options.both_frames else (options.whole_frame,)
-    banks = Banks(options.filters)
-    recipes = {
-        str(r): r for r in (Recipe.parse(spec, whole, banks) for spec in specs for whole in frames)
+    experiment = Experiment(
+        distinct_recipes(specs, frames, options.filters),
+        options.seed,
+        options.jobs,
+        options.cache,
+        options.leave_material_out,
+        options.splits,
+        options.split_fingers,
+        say,
+    )
+    edition, title = names_root(options), data_title(options.data, options.test)
+    sensors, tests, spare = _sensors(options)
+    sweeps = {
+        SWEEPS[whole] + (f"-{sensor.number}" if edition else ""): (label, whole, sensor.name)
+        for label, sensor in sensors.items()
+        for whole in (frames if options.sweep else ())
     }
-    sweeps = {whole: SWEEPS[whole] for whole in frames if options.sweep}
-    compare = _of_root if names_root(options) else _of_dataset
-    command = compare(options, list(recipes.values()), sweeps)
+    tables = METHOD_TABLES if edition else COMPARISON_TABLES
+    writer = ReportWriter(options, tables, ["comparison", *sweeps])
+    sets, notes = {}, []
+    for label, sensor in sensors.items():
+        if sensor.live_only:
+            notes.append(f"{label} is left out: it has no fakes to compare recipes on.")
+            continue
+        data, test = open_dataset(sensor.folder, options, *writer.outputs), tests.get(sensor.number)
+        sets[label] = data.items, open_dataset(test, options, *writer.outputs).items if test else []
+        if options.test and not test:
+            notes.append(f"{label} has no test set in {options.test}.")
+    if not edition:
+        experiment.require_enough(data.items, options.data)
+    if options.leave_material_out and not any(materials(items) for items, _ in sets.values()):
+        raise SetupError(NO_MATERIALS)
+    writer.check()
+
+    count = sum(len(items) + len(probes) for items, probes in sets.values())
+    with workers_for(count, options.jobs) as workers:
+        methods, left_out = experiment.run(sets, workers)
+    notes += left_out
+    if not methods:
+        raise SetupError(" ".join([f"no sensor in {options.data} can be compared.", *notes]))
+    writer.write(comparison_report(methods, title, notes, sweeps))
+    command = _train_command(methods[0].recipe, options, spare, Path(data.start))
     show(["", "Train the winner with:", f"  {command}"])
 
 
-def _of_dataset(options: Namespace, recipes: Sequence[Recipe], sweeps: dict[bool, str]) -> str:
-    """Gives the command that trains the winner."""
-    exports = Exports(options, COMPARISON_TABLES, ["comparison", *sweeps.values()])
-    outputs = options.json, *exports.outputs
-    data = open_dataset(options.data, options, *outputs)
-    test = open_dataset(options.test, options, *outputs).items if options.test else []
-    recipes[0].require_enough(data.items, f"are in {options.data}")
-    if options.leave_material_out and not materials(data.items):
-        raise SetupError(NO_MATERIALS)
-    splits = _splits(data.items, options)
-    exports.check(options.json)
-
-    with workers_for(len(data.items) + len(test), options.jobs) as workers:
-        trials = _trials(recipes, data.items, test, splits, workers, options)
-    title = data_title(options.data, options.test)
-    show(comparison_lines(trials))
-    if options.json:
-        exports.add(options.json, comparison_record(trials))
-    exports.add_tables(comparison_tables(trials, title))
-    if options.plots:
-        from fplive.evaluation.comparison_plots import comparison_plot, sweep_plot
-
-        exports.add_plot("comparison", comparison_plot(trials, title))
-        for whole, name in sweeps.items():
-            exports.add_plot(name, sweep_plot(trials, whole, title))
-    exports.save()
-    words = ["--dataset", options.dataset]
-    if options.paths_from and options.data.is_file():
-        words += ["--paths-from", Path(data.start)]
-    return _train_command(trials[0].recipe, options, words)
-
-
-def _of_root(options: Namespace, recipes: Sequence[Recipe], sweeps: dict[bool, str]) -> str:
-    """Gives the command that trains the winner."""
-    root = open_root(options.data, options, "train", spare_maps=bool(options.test))
-    sensors, test_folders = root.sensors, {}
+def _sensors(options: Namespace) -> tuple[dict[str, Sensor], dict[int, Path], list[str]]:
+    """The sensors by label, their test sets by number, and the mappings for test sets alone."""
+    if not names_root(options):
+        only = Sensor(options.dataset, data_title(options.data, options.test), options.data)
+        return {ONLY_SENSOR: only}, {only.number: options.test}, []
+    root, folders = open_root(options.data, options, "train", spare_maps=bool(options.test)), {}
     if options.test:
         tests = open_root(options.test, options, "test", spare_maps=True)
-        test_folders = {sensor.number: sensor.folder for sensor in tests.sensors}
+        folders = {sensor.number: sensor.folder for sensor in tests.sensors}
         if spare := [name for name in root.spare if name in tests.spare]:
             raise SetupError(f"--map names {spare[0]}, which is no sensor's folder in either root")
-    swept = {f"{name}-{s.number}": (s, whole) for s in sensors for whole, name in sweeps.items()}
-    exports = Exports(options, METHOD_TABLES, ["comparison", *swept])
-    outputs = options.json, *exports.outputs
-    sets: dict[Sensor, tuple[list[Item], list[Item]]] = {}
-    notes = []
-    for sensor in sensors:
-        if sensor.live_only:
-            notes.append(f"{sensor.label} is left out: it has no fakes to compare recipes on.")
-            continue
-        items, test = open_dataset(sensor.folder, options, *outputs).items, []
-        if sensor.number in test_folders:
-            test = open_dataset(test_folders[sensor.number], options, *outputs).items
-        elif options.test:
-            notes.append(f"{sensor.label} has no test set in {options.test}.")
-        sets[sensor] = items, test
-    if options.leave_material_out and not any(materials(items) for items, _ in sets.values()):
-        raise SetupError(NO_MATERIALS)
-    exports.check(options.json)
-
-    by_sensor = {}
-    count = sum(len(items) + len(test) for items, test in sets.values())
-    with workers_for(count, options.jobs) as workers:
-        for sensor, (items, test) in sets.items():
-            say(f"{sensor.label}:")
-            try:
-                splits = _splits(items, options)
-                by_sensor[sensor.label] = _trials(recipes, items, test, splits, workers, options)
-            except SetupError as error:  # it has too few usable images, or too few groups
-                notes.append(f"{sensor.label} is left out: {error}.")
-    if not by_sensor:
-        raise SetupError(" ".join([f"no sensor in {options.data} can be compared.", *notes]))
-    methods, title = rank_methods(by_sensor), data_title(options.data, options.test)
-    show([*method_lines(methods), *notes])
-    if options.json:
-        exports.add(options.json, methods_record(methods))
-    exports.add_tables(method_tables(methods, title))
-    if options.plots:
-        from fplive.evaluation.comparison_plots import methods_plot, sweep_plot
-
-        exports.add_plot("comparison", methods_plot(methods, title))
-        for name, (sensor, whole) in swept.items():
-            if trials := by_sensor.get(sensor.label):
-                exports.add_plot(name, sweep_plot(trials, whole, sensor.name))
-    exports.save()
-    return _train_command(methods[0].recipe, options, root_words(options, root.spare))
+    return {sensor.label: sensor for sensor in root.sensors}, folders, root.spare
 
 
-def _splits(items: Sequence[Item], options: Namespace) -> Splits | None:
-    if not options.splits:
-        return None
-    return Splits.draw(items, options.splits, options.seed, options.split_fingers)
-
-
-def _trials(
-    recipes: Sequence[Recipe],
-    items: Sequence[Item],
-    test: Sequence[Item],
-    splits: Splits | None,
-    workers: Map,
-    options: Namespace,
-) -> list[Trial]:
-    """The best first."""
-    cache = FeatureCache.at(options.cache)
-
-    def samplers() -> Iterator[Sampler]:
-        for number, recipe in enumerate(recipes, 1):
-            say(f"{number} of {len(recipes)}: {recipe}")
-            yield Sampler(recipe, options.seed, options.jobs, cache, workers)
-
-    by_material = options.leave_material_out
-    trials = run_trials(samplers(), items, test, by_material=by_material, splits=splits)
-    say(*dict.fromkeys(note for trial in trials for note in trial.notes))
-    say(f"{len(cache.added)} extractions were new; the features are kept in {options.cache}")
-    return trials
-
-
-def _train_command(recipe: Recipe, options: Namespace, data_words: Sequence[object]) -> str:
-    words = ["train", options.data, *data_words, "--descriptor", recipe.spec()]
-    if recipe.whole_frame:
-        words.append("--whole-frame")
-    if not names_root(options):
-        words += [f"--skip={folder}" for folder in options.skip]
+def _train_command(recipe: Recipe, options: Namespace, spare: list[str], start: Path) -> str:
+    how = ["--descriptor", recipe.spec(), *(["--whole-frame"] if recipe.whole_frame else [])]
+    if names_root(options):
+        words = [*root_words(options, spare), *how]
+    else:
+        paths = ["--paths-from", start] if options.paths_from and options.data.is_file() else []
+        words = ["--dataset", options.dataset, *paths, *how, *root_words(options)]
     for name in ("filters", "seed", "encoding"):
         if value := getattr(options, name):
             words += [f"--{name}", value]
-    return command_line(*words)
+    return command_line("train", options.data, *words)

@@ -9,6 +9,7 @@ from fplive.files.lists import ImageList, scored_list
 from fplive.files.outputs import Output, check_apart
 from fplive.files.places import PathsFrom
 
+DATA_OPTIONS = ("--encoding", "--paths-from", "--skip")
 DATA_ARGUMENTS = ("data", "test", "foreign", "fit_on", "calibrate_on")
 
 

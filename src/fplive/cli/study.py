@@ -1,25 +1,17 @@
 """`liveness study`."""
 
-import re
 from argparse import Namespace
 from pathlib import Path
 
-from fplive.cli.datasets import open_dataset
-from fplive.cli.exports import EXPORT_OPTIONS, Exports, data_title
-from fplive.cli.options import DATA_HELP, Parser, say, show
+from fplive.cli.datasets import DATA_OPTIONS, open_dataset
+from fplive.cli.exports import EXPORT_OPTIONS, ReportWriter, data_title
+from fplive.cli.options import DATA_HELP, Parser, say
 from fplive.datasets.labelled import Dataset
-from fplive.descriptors.banks import Banks
 from fplive.descriptors.channel import require_one_channel
-from fplive.evaluation.comparison_tables import (
-    STUDY_TABLES,
-    study_lines,
-    study_record,
-    study_tables,
-)
+from fplive.evaluation.comparison import distinct_recipes
 from fplive.evaluation.studies import Population, run_study
-from fplive.evaluation.study_plots import study_plot
+from fplive.evaluation.study_report import STUDY_TABLES, plot_name, study_report
 from fplive.files.output_types import STUDY
-from fplive.training.recipe import Recipe
 from fplive.training.samples import Sampler
 
 THESIS_SPECS = ("lbp", "rilpq", "bsif")
@@ -43,44 +35,25 @@ def configure(parser: Parser) -> None:
     )
     parser.add_json(STUDY)
     parser.add_shared(
-        "--whole-frame",
-        "--filters",
-        *EXPORT_OPTIONS,
-        "--seed",
-        "--jobs",
-        "--encoding",
-        "--paths-from",
-        "--skip",
+        "--whole-frame", "--filters", *EXPORT_OPTIONS, "--seed", "--jobs", *DATA_OPTIONS
     )
 
 
 def run(options: Namespace) -> None:
-    banks = Banks(options.filters)
-    recipes = [
-        Recipe.parse(spec, options.whole_frame, banks)
-        for spec in options.descriptor or THESIS_SPECS
-    ]
+    specs = options.descriptor or THESIS_SPECS
+    recipes = distinct_recipes(specs, [options.whole_frame], options.filters)
     for recipe in recipes:
         require_one_channel(recipe.spec())
-    plots = {r.spec(): f"study-{re.sub('[:=]', '-', r.spec())}" for r in recipes}
-    exports = Exports(options, STUDY_TABLES, plots.values())
-    outputs = options.json, *exports.outputs
-    data = open_dataset(options.data, options, *outputs)
-    test = open_dataset(options.test, options, *outputs) if options.test else None
-    exports.check(options.json)
-    title = data_title(options.data, options.test)
+    writer = ReportWriter(options, STUDY_TABLES, [plot_name(recipe.spec()) for recipe in recipes])
+    data = open_dataset(options.data, options, *writer.outputs)
+    test = open_dataset(options.test, options, *writer.outputs) if options.test else None
+    writer.check()
     studies = {}
     for recipe in recipes:
-        sampler, spec = Sampler(recipe.measured_on(data.items), jobs=options.jobs), recipe.spec()
+        sampler = Sampler(recipe.measured_on(data.items), jobs=options.jobs)
         users, probes = _population(sampler, data), _population(sampler, test) if test else None
-        studies[spec] = run_study(sampler.recipe.only_head(), users, probes, options.seed)
-        show(study_lines(spec, studies[spec]))
-        if options.plots:
-            exports.add_plot(plots[spec], study_plot(spec, studies[spec], title))
-    exports.add_tables(study_tables(studies, title))
-    if options.json:
-        exports.add(options.json, study_record(studies))
-    exports.save()
+        studies[recipe.spec()] = run_study(sampler.recipe.only_head(), users, probes, options.seed)
+    writer.write(study_report(studies, data_title(options.data, options.test)))
 
 
 def _population(sampler: Sampler, dataset: Dataset) -> Population:

@@ -4,27 +4,30 @@ from argparse import ArgumentTypeError, Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from fplive.cli.datasets import open_dataset
+from fplive.cli.datasets import DATA_OPTIONS, open_dataset
 from fplive.cli.options import DATA_HELP, OWN_MODELS, Parser, command_line, say, show, whole_number
 from fplive.cli.roots import add_root_options, names_root, open_root
-from fplive.cli.training_summary import fake_check_line, training_lines
 from fplive.cli.workers import workers
+from fplive.datasets.editions import Sensor
 from fplive.datasets.labelled import Dataset
 from fplive.descriptors.banks import Banks
 from fplive.descriptors.registry import DEFAULT_SPEC, DESCRIPTORS
 from fplive.errors import SetupError
 from fplive.evaluation.audit import training_audit
 from fplive.evaluation.audit_report import audit_lines
+from fplive.evaluation.findings import UNGROUPED, material_findings
 from fplive.evaluation.overlap import duplicate_notes
 from fplive.evaluation.scored import Scored
+from fplive.evaluation.tables import table
 from fplive.files.places import name_of
 from fplive.images.loading import from_anywhere
-from fplive.liveness.bundle import UNNAMED_SENSOR, Bundle
+from fplive.liveness.bundle import UNNAMED_SENSOR
 from fplive.liveness.scorers.thresholds import Target
 from fplive.liveness.store import Store, save_into
 from fplive.parallel import progress, threads
 from fplive.training.job import Job, build_bundle
 from fplive.training.recipe import LiveOnlyRecipe, Recipe
+from fplive.training.trainer import Trained
 
 
 def configure(parser: Parser) -> None:
@@ -80,14 +83,7 @@ def configure(parser: Parser) -> None:
         help="put 50 where this many fakes are accepted",
     )
     parser.add_shared(
-        "--whole-frame",
-        "--filters",
-        "--seed",
-        "--jobs",
-        "--scheduler",
-        "--encoding",
-        "--paths-from",
-        "--skip",
+        "--whole-frame", "--filters", "--seed", "--jobs", "--scheduler", *DATA_OPTIONS
     )
 
 
@@ -103,32 +99,9 @@ def run(options: Namespace) -> None:
     recipe = kind.parse(options.descriptor, options.whole_frame, Banks(options.filters))
     recipe = replace(recipe, target=Target(options.target_ferrlive, options.target_ferrfake))
     job = Job(recipe, options.seed, options.jobs, options.user_specific)
-    if names_root(options):
-        _train_root(job, options)
-    elif options.dataset is not None:
-        _train_one(job, options)
-    else:
-        raise SetupError("give --dataset N for one sensor, or --edition YEAR for a folder of them")
-
-
-def _train_one(job: Job, options: Namespace) -> None:
-    data = open_dataset(options.data, options)
-    job.recipe.require_enough(data.items, f"are in {options.data}")
-    Store.open(options.models).place_for(options.dataset, job.user_specific, force=options.force)
-    with workers(options, len(data.items), data.items) as on_workers:
-        job = replace(job, workers=on_workers)
-        bundle = _trained(job, data, options.dataset, options.sensor or UNNAMED_SENSOR, options)
-    path = save_into(options.models, bundle, force=options.force)
-    show([f"Wrote {path}. Score with it:", *_scoring_commands(options.dataset, options)])
-
-
-def _train_root(job: Job, options: Namespace) -> None:
-    if options.dataset is not None or options.sensor:
-        raise SetupError("--dataset and --sensor are for one sensor; --map numbers those of a root")
-    if options.calibrate_on:
-        raise SetupError("--calibrate-on is for one sensor; train each with --dataset N")
-    root, store, waiting = open_root(options.data, options, "train"), Store.open(options.models), []
-    for sensor in root.sensors:
+    edition, sensors = names_root(options), _sensors(options)
+    store, waiting = Store.open(options.models), []
+    for sensor in sensors:
         if sensor.empty_fake_folder and not options.live_only:
             raise SetupError(
                 f"{sensor.empty_fake_folder} holds no images; put the sensor's fakes there or, to "
@@ -137,9 +110,9 @@ def _train_root(job: Job, options: Namespace) -> None:
         data = open_dataset(sensor.folder, options)
         own = job.without_fakes() if sensor.live_only else job
         own.recipe.require_enough(data.items, f"are in {sensor.folder}")
-        digest = own.digest(data.items, options.edition, options.source)
+        digest = own.digest(data.items, options.edition, options.source) if edition else None
         earlier = store.holding(sensor.number, job.user_specific)
-        if earlier and store.cards[earlier].job == digest:
+        if digest and earlier and store.cards[earlier].job == digest:
             show([f"Dataset {sensor.number}, {sensor.name}: {earlier} is up to date."])
         else:
             store.place_for(sensor.number, job.user_specific, force=options.force)
@@ -147,20 +120,37 @@ def _train_root(job: Job, options: Namespace) -> None:
     items = [item for _, data, _, _ in waiting for item in data.items]
     with workers(options, len(items), items) as on_workers:
         for sensor, data, own, digest in waiting:
-            how = ", which has no fakes, so it is trained live-only" if sensor.live_only else ""
-            show(["", f"Dataset {sensor.number}, {sensor.name}{how}"])
-            bundle = _trained(
-                replace(own, workers=on_workers), data, sensor.number, sensor.name, options
-            )
+            if edition:
+                how = ", which has no fakes, so it is trained live-only" if sensor.live_only else ""
+                show(["", f"Dataset {sensor.number}, {sensor.name}{how}"])
+            trained = _trained(replace(own, workers=on_workers), data, options)
+            source = options.source or name_of(data.source)
+            bundle = build_bundle(trained, sensor.number, sensor.name, source)
             card = replace(bundle.card, edition=options.edition, job=digest)
             path = save_into(options.models, replace(bundle, card=card), force=options.force)
-            show([f"Wrote {path}."])
-    show(["", "Score with them:", *_scoring_commands(root.sensors[0].number, options)])
-    models = command_line(f"MODELS={options.models}").removeprefix("liveness ")
-    show(["Build the entry, with your participant number:", f"  make exe XYZ=042 {models}"])
+            show([f"Wrote {path}." if edition else f"Wrote {path}. Score with it:"])
+    commands = _scoring_commands(sensors[0].number, options)
+    show(["", "Score with them:", *commands] if edition else commands)
+    if edition:
+        models = command_line(f"MODELS={options.models}").removeprefix("liveness ")
+        show(["Build the entry, with your participant number:", f"  make exe XYZ=042 {models}"])
 
 
-def _trained(job: Job, data: Dataset, number: int, sensor: str, options: Namespace) -> Bundle:
+def _sensors(options: Namespace) -> list[Sensor]:
+    if not names_root(options):
+        if options.dataset is None:
+            raise SetupError(
+                "give --dataset N for one sensor, or --edition YEAR for a folder of them"
+            )
+        return [Sensor(options.dataset, options.sensor or UNNAMED_SENSOR, options.data)]
+    if options.dataset is not None or options.sensor:
+        raise SetupError("--dataset and --sensor are for one sensor; --map numbers those of a root")
+    if options.calibrate_on:
+        raise SetupError("--calibrate-on is for one sensor; train each with --dataset N")
+    return open_root(options.data, options, "train").sensors
+
+
+def _trained(job: Job, data: Dataset, options: Namespace) -> Trained:
     """Also tells the user how it went."""
     apart = open_dataset(options.calibrate_on, options).items if options.calibrate_on else None
     trained = job.run(data.items, apart)
@@ -168,19 +158,22 @@ def _trained(job: Job, data: Dataset, number: int, sensor: str, options: Namespa
         say(*(f"left out {item.name}: {error}" for item, error in samples.left_out))
         say(*duplicate_notes(samples.digests))
     held_out = Scored.of(trained.out_of_fold())
-    lines = training_lines(trained, held_out, held_out.estimates())
+    lines = _summary(trained, held_out)
     on_workers = job.workers or threads(options.jobs)
+    fakes = [item for item in apart or data.items if not item.live]
     if not held_out.live.all():
         here = threads(options.jobs) if options.scheduler else on_workers  # paths may be relative
         lines += audit_lines(training_audit(trained, here))
-    elif (
-        fakes := [item for item in apart or data.items if not item.live]
-    ) and not job.user_specific:
+    elif fakes and not job.user_specific:
         paths = [from_anywhere(item.path) for item in fakes]
         results = progress(on_workers(trained.model.score, paths, 1), len(fakes), "checking")
-        lines.append(fake_check_line(Scored.of(zip(fakes, results, strict=True))))
+        missed = Scored.of(zip(fakes, results, strict=True)).estimates()["strict_ferrfake"]
+        lines.append(
+            "The real fakes played no part, and serve as a check. Not called fake, in percent: "
+            f"{missed}, {missed.counts_text()}."
+        )
     show(lines)
-    return build_bundle(trained, number, sensor, options.source or name_of(data.source))
+    return trained
 
 
 def _scoring_commands(number: int, options: Namespace) -> list[str]:
@@ -191,3 +184,34 @@ def _scoring_commands(number: int, options: Namespace) -> list[str]:
         f"  {command_line('gallery', 'add', enrolment, 'live.csv', '--dataset', number, *models)}",
         f"  {command_line(number, 'probes.csv', 'scores.txt', '--enrolment', enrolment, *models)}",
     ]
+
+
+def _summary(trained: Trained, held_out: Scored) -> list[str]:
+    figures = held_out.estimates()
+    names = {
+        "strict_ace": "strict ACE",
+        "ace": "ACE",
+        "ferrlive": "Ferrlive",
+        "ferrfake": "Ferrfake",
+        "eer": "EER",
+    }
+    if held_out.live.all():
+        names = {"strict_ferrlive": "live not accepted"}
+    refused = ", ".join(
+        f"{kind} {rate.value:.1f}% ({rate})" for kind, rate in held_out.refusals().items()
+    )
+    hinged = [head for head in trained.model.classifier.heads if not head.least_squares]
+    how = "On the held-out data," if trained.calibration else "Cross-validated"
+    lines = [
+        f"Recipe {trained.recipe}{''.join(f', C = {head.c_choices[0]:g}' for head in hinged)}.",
+        f"The ridges lie {trained.recipe.ridge_period:.1f} pixels apart, so every size is scaled "
+        f"by {trained.recipe.sensor_scale:g}.",
+        f"{how} in {len(trained.fold_models)} folds, in percent with 95% intervals:",
+        *table(
+            (label, str(figures[key]), figures[key].counts_text()) for key, label in names.items()
+        ),
+    ]
+    if not trained.folds.grouped:
+        lines.append(UNGROUPED)
+    lines += material_findings(held_out)
+    return [*lines, f"The guard refuses, out of fold: {refused}.", *trained.notes]

@@ -48,13 +48,13 @@ class Sensor:
     number: int
     name: str  # the edition's where the folder bears it, else the folder's own
     folder: Path  # for `read_dataset`
-    live: int  # images
-    fakes: int
+    live: int | None = None  # images, which are counted only in an edition
+    fakes: int | None = None
     empty_fake_folder: Path | None = None  # only of a sensor that has no fakes
 
     @property
     def live_only(self) -> bool:
-        return not self.fakes
+        return self.fakes == 0
 
     @property
     def label(self) -> str:

@@ -1,10 +1,12 @@
 """Ranks recipes by strict ACE under grouped cross-validation, or over repeated splits."""
 
 import time
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from math import nan
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
@@ -18,15 +20,16 @@ from fplive.evaluation.scored import Scored, average, average_strict_ace
 from fplive.evaluation.splits import (
     MIN_SPLITS,
     MOST_SPLITS,
-    Placing,
     Repeated,
+    SplitComparison,
     Splits,
-    placings,
+    compare_splits,
     run_splits,
 )
 from fplive.liveness.parameters import MIN_PER_CLASS
 from fplive.liveness.result import Result
 from fplive.metrics.bootstrap import Estimate
+from fplive.parallel import Map
 from fplive.training.cache import FeatureCache
 from fplive.training.job import seen_in
 from fplive.training.recipe import Recipe
@@ -37,10 +40,15 @@ USUAL_SPECS = ("steered", "bsif", "lbp", "lpq", "rilpq", "hig-blocks")
 SWEEP_SPECS = tuple(f"bsif:window={window}:bits={bits}" for window, bits in SHAPES)
 TIMED_IMAGES = 16
 RANKED_BY = ("strict_ace", "eer", "svm_eer")  # each breaks the ties of the one before
+ONLY_SENSOR = ""  # the label of a dataset that is compared by itself
+
+Sets: TypeAlias = Mapping[str, tuple[Sequence[Item], Sequence[Item]]]  # training, test; by sensor
 
 
 @dataclass(frozen=True)
 class Trial:
+    """One recipe on one sensor."""
+
     recipe: Recipe
     held_out: Scored
     cross_validated: dict[str, Estimate]
@@ -51,140 +59,95 @@ class Trial:
     grouped: bool
     notes: list[str]
     repeated: Repeated | None = None
-    placing: Placing | None = None  # among the recipes that it was tried with
-
-    @property
-    def rank(self) -> tuple[float, ...]:
-        """The test set has no say, so that it stays a fair check of the winner."""
-        return rank_key([self])
-
-
-def rank_key(trials: Sequence[Trial]) -> tuple[float, ...]:
-    """Of one recipe, by its average over these sensors."""
-    means = [average([t.cross_validated[name].value for t in trials]) for name in RANKED_BY]
-    if over_splits := [t.repeated.strict_ace.mean() for t in trials if t.repeated]:
-        means.insert(0, average(over_splits))
-    return tuple(round(float(np.nan_to_num(mean, nan=100)), 6) for mean in means)
+    placing: SplitComparison | None = None  # among the recipes that it was tried with
 
 
 @dataclass(frozen=True)
 class Method:
-    """One recipe on several sensors, with LivDet's average of its strict ACE."""
+    """One recipe on every sensor."""
 
+    recipe: Recipe
     trials: dict[str, Trial]  # by sensor
-    cross_validated: Estimate
-    tested: Estimate  # on the sensors that have a test set
-
-    @classmethod
-    def of(cls, trials: dict[str, Trial]) -> "Method":
-        held_out = [trial.held_out for trial in trials.values()]
-        tested = [trial.test_results for trial in trials.values() if trial.test_results]
-        return cls(trials, average_strict_ace(held_out), average_strict_ace(tested))
+    placing: SplitComparison | None = None
 
     @property
-    def recipe(self) -> Recipe:
-        return next(iter(self.trials.values())).recipe
+    def only(self) -> Trial | None:
+        return self.trials.get(ONLY_SENSOR)
+
+    @cached_property
+    def cross_validated(self) -> Estimate:
+        """The strict ACE. That of an edition is LivDet's average."""
+        if self.only:
+            return self.only.cross_validated["strict_ace"]
+        return average_strict_ace([trial.held_out for trial in self.trials.values()])
+
+    @cached_property
+    def tested(self) -> Estimate:
+        """The average strict ACE of the sensors that have a test set."""
+        return average_strict_ace([t.test_results for t in self.trials.values() if t.test_results])
 
 
-def rank_methods(by_sensor: Mapping[str, Sequence[Trial]]) -> list[Method]:
-    """Every sensor has tried the same recipes. The best comes first."""
-    by_recipe: dict[str, dict[str, Trial]] = defaultdict(dict)
-    for sensor, trials in by_sensor.items():
-        for trial in trials:
-            by_recipe[str(trial.recipe)][sensor] = trial
-    ranked = sorted(by_recipe.values(), key=lambda trials: rank_key(list(trials.values())))
-    return list(map(Method.of, ranked))
+def _rank(*trials: Trial) -> list[float]:
+    """By the average over the sensors. The test set has no say, so that it stays a fair check."""
+    means = [average([t.cross_validated[name].value for t in trials]) for name in RANKED_BY]
+    if over_splits := [t.repeated.strict_ace.mean() for t in trials if t.repeated]:
+        means.insert(0, average(over_splits))
+    return [round(float(np.nan_to_num(mean, nan=100)), 6) for mean in means]
 
 
-def placings_of(recipes: Sequence[Mapping[str, Trial]]) -> dict[str, Placing]:
-    """The recipes come best first, each with its trials by sensor. Empty without splits."""
-    repeated = {
-        str(next(iter(trials.values())).recipe): by_sensor
-        for trials in recipes
-        if (by_sensor := {sensor: t.repeated for sensor, t in trials.items() if t.repeated})
-    }
-    return dict(zip(repeated, placings(list(repeated.values())), strict=True)) if repeated else {}
+@dataclass(frozen=True)
+class Experiment:
+    recipes: Sequence[Recipe]
+    seed: int
+    jobs: int | None
+    cache: Path | None
+    by_material: bool
+    splits: int | None
+    split_fingers: int | None = None
+    say: Callable[..., None] = lambda *lines: None  # is told the progress
 
+    def require_enough(self, items: Sequence[Item], source: Folder) -> None:
+        self.recipes[0].require_enough(items, f"are in {source}")
+        self._draw(items)
 
-def run_trials(
-    samplers: Iterable[Sampler],
-    items: Sequence[Item],
-    test: Sequence[Item],
-    *,
-    by_material: bool,
-    splits: Splits | None,
-) -> list[Trial]:
-    """The best first."""
-    trials = (run_trial(s, items, test, by_material=by_material, splits=splits) for s in samplers)
-    ranked = sorted(trials, key=lambda trial: trial.rank)
-    places = placings_of([{"": trial} for trial in ranked])
-    return [replace(trial, placing=places.get(str(trial.recipe))) for trial in ranked]
+    def run(self, sets: Sets, workers: Map | None = None) -> tuple[list[Method], list[str]]:
+        """The methods, best first, and a note on each sensor that is left out."""
+        methods, notes = [Method(recipe, {}) for recipe in self.recipes], []
+        for sensor, (items, test) in sets.items():
+            if sensor != ONLY_SENSOR:
+                self.say(f"{sensor}:")
+            try:
+                for method, trial in zip(methods, self._trials(items, test, workers), strict=True):
+                    method.trials[sensor] = trial
+            except SetupError as error:  # it has too few usable images, or too few groups
+                if sensor == ONLY_SENSOR:
+                    raise
+                notes.append(f"{sensor} is left out: {error}.")
+        methods = [method for method in methods if method.trials]
+        methods.sort(key=lambda m: _rank(*m.trials.values()) + _rank(next(iter(m.trials.values()))))
+        if methods and self.splits:
+            errors = [{s: t.repeated for s, t in m.trials.items() if t.repeated} for m in methods]
+            placed = zip(methods, compare_splits(errors), strict=True)
+            methods = [replace(method, placing=placing) for method, placing in placed]
+        return methods, notes
 
+    def _draw(self, items: Sequence[Item]) -> Splits | None:
+        count = self.splits
+        return Splits.draw(items, count, self.seed, self.split_fingers) if count else None
 
-def run_trial(
-    sampler: Sampler,
-    items: Sequence[Item],
-    test: Sequence[Item],
-    *,
-    by_material: bool,
-    splits: Splits | None = None,
-) -> Trial:
-    samples = sampler.read(items)
-    probes = replace(sampler, recipe=samples.recipe).read(test, augment=False)
-    trained = train(samples, seed=sampler.seed, jobs=sampler.jobs)
-    held_out = Scored.of(trained.out_of_fold())
-    results = [(sample.item, trained.model.decide(sample.features)) for sample in probes.usable]
-    results += [(item, Result.refused(error)) for item, error in probes.left_out]
-    notes = [f"{item.name}: {error}" for item, error in samples.left_out + probes.left_out]
-    notes += duplicate_notes(samples.digests) + duplicate_notes(probes.digests)
-    notes += overlap_notes(seen_in(samples.digests), probes.digests)
-    notes += samples.recipe.leakage_warnings
-    unseen = materials(items) if by_material else []
-    tested = Scored.of(results) if test else None
-    return Trial(
-        recipe=sampler.recipe,
-        held_out=held_out,
-        cross_validated=held_out.estimates(svm=True),
-        test_results=tested,
-        tested=tested.estimates(svm=True) if tested else None,
-        unseen_materials={material: _without(material, samples, sampler) for material in unseen},
-        seconds_per_image=_seconds_per_image(trained),
-        grouped=trained.folds.grouped,
-        notes=notes,
-        repeated=run_splits(splits, sampler, samples, probes, unseen) if splits else None,
-    )
-
-
-def _seconds_per_image(trained: Trained) -> float:
-    """Of one core, from file to score."""
-    timed = evenly_spaced(trained.samples.usable, TIMED_IMAGES)
-    trained.model.score(timed[0].item.image)  # the first call also builds tables
-    started = time.thread_time()
-    for sample in timed:
-        trained.model.score(sample.item.image)
-    return (time.thread_time() - started) / len(timed)
-
-
-def materials(items: Sequence[Item]) -> list[str]:
-    """Those that can be left out and still leave enough fakes to train on."""
-    named = [item.material for item in items if not item.live]
-    return sorted(m for m in set(named) if m and len(named) - named.count(m) >= MIN_PER_CLASS)
-
-
-def _without(material: str, samples: Samples, sampler: Sampler) -> Estimate:
-    """Each fake of the material is judged by a model that saw neither it nor its subject."""
-    rest = [sample for sample in samples.usable if sample.item.material != material]
-    trained = train(Samples(samples.recipe, rest), seed=sampler.seed, jobs=sampler.jobs)
-    models = trained.models_by_item()
-    by_group = {item.group: model for item, model in models.items() if item.group}
-    results = [
-        (sample.item, by_group.get(sample.item.group or "", trained.model).decide(sample.features))
-        for sample in samples.usable
-        if sample.item.material == material
-    ]
-    return (
-        Scored.of(results).estimates()["ferrfake"] if results else Estimate(np.nan, np.nan, np.nan)
-    )
+    def _trials(
+        self, items: Sequence[Item], test: Sequence[Item], workers: Map | None
+    ) -> list[Trial]:
+        splits, cache, trials = self._draw(items), FeatureCache.at(self.cache), []
+        for number, recipe in enumerate(self.recipes, 1):
+            self.say(f"{number} of {len(self.recipes)}: {recipe}")
+            sampler = Sampler(recipe, self.seed, self.jobs, cache, workers)
+            trials.append(run_trial(sampler, items, test, splits, by_material=self.by_material))
+        self.say(
+            *dict.fromkeys(note for trial in sorted(trials, key=_rank) for note in trial.notes)
+        )
+        self.say(f"{len(cache.added)} extractions were new; the features are kept in {self.cache}")
+        return trials
 
 
 def compare(
@@ -211,18 +174,88 @@ def compare(
     >>> str(best.recipe), best.tested["strict_ace"].value < 50
     ('lbp', True)
     """
-    banks = Banks(None if filters is None else Path(filters))
     specs = [descriptors] if isinstance(descriptors, str) else descriptors
-    recipes = {str(r): r for r in (Recipe.parse(spec, whole_frame, banks) for spec in specs)}
-    if not recipes:
-        raise SetupError("name at least one descriptor to compare")
+    recipes = distinct_recipes(specs, [whole_frame], filters)
     if splits is not None and not MIN_SPLITS <= splits <= MOST_SPLITS:
         raise SetupError(f"splits must be from {MIN_SPLITS} to {MOST_SPLITS}")
-    skipped = skipped_names(skip)
+    skipped, folder = skipped_names(skip), None if cache is None else Path(cache)
     items = read_dataset(Path(data), skip=skipped).items
     probes = [] if test is None else read_dataset(Path(test), skip=skipped).items
-    next(iter(recipes.values())).require_enough(items, f"are in {data}")
-    drawn = Splits.draw(items, splits, seed) if splits else None
-    features = FeatureCache() if cache is None else FeatureCache.at(Path(cache))
-    samplers = (Sampler(recipe, seed, jobs, features) for recipe in recipes.values())
-    return run_trials(samplers, items, probes, by_material=leave_material_out, splits=drawn)
+    experiment = Experiment(recipes, seed, jobs, folder, leave_material_out, splits)
+    experiment.require_enough(items, data)
+    methods, _ = experiment.run({ONLY_SENSOR: (items, probes)})
+    return [replace(method.trials[ONLY_SENSOR], placing=method.placing) for method in methods]
+
+
+def distinct_recipes(
+    specs: Iterable[str], frames: Sequence[bool], filters: Folder | None
+) -> list[Recipe]:
+    banks = Banks(None if filters is None else Path(filters))
+    recipes = [Recipe.parse(spec, whole, banks) for spec in specs for whole in frames]
+    if not recipes:
+        raise SetupError("name at least one descriptor to compare")
+    return list({str(recipe): recipe for recipe in recipes}.values())
+
+
+def run_trial(
+    sampler: Sampler,
+    items: Sequence[Item],
+    test: Sequence[Item],
+    splits: Splits | None,
+    *,
+    by_material: bool,
+) -> Trial:
+    samples = sampler.read(items)
+    probes = replace(sampler, recipe=samples.recipe).read(test, augment=False)
+    trained = train(samples, seed=sampler.seed, jobs=sampler.jobs)
+    held_out = Scored.of(trained.out_of_fold())
+    results = [(sample.item, trained.model.decide(sample.features)) for sample in probes.usable]
+    results += [(item, Result.refused(error)) for item, error in probes.left_out]
+    notes = [f"{item.name}: {error}" for item, error in samples.left_out + probes.left_out]
+    notes += duplicate_notes(samples.digests) + duplicate_notes(probes.digests)
+    notes += overlap_notes(seen_in(samples.digests), probes.digests)
+    notes += samples.recipe.leakage_warnings
+    unseen = materials(items) if by_material else []
+    tested = Scored.of(results) if test else None
+    return Trial(
+        recipe=sampler.recipe,
+        held_out=held_out,
+        cross_validated=held_out.estimates(svm=True),
+        test_results=tested,
+        tested=tested.estimates(svm=True) if tested else None,
+        unseen_materials={each: _unseen_ferrfake(each, samples, sampler) for each in unseen},
+        seconds_per_image=_seconds_per_image(trained),
+        grouped=trained.folds.grouped,
+        notes=notes,
+        repeated=run_splits(splits, sampler, samples, probes, unseen) if splits else None,
+    )
+
+
+def _seconds_per_image(trained: Trained) -> float:
+    """Of one core, from file to score."""
+    timed = evenly_spaced(trained.samples.usable, TIMED_IMAGES)
+    trained.model.score(timed[0].item.image)  # the first call also builds tables
+    started = time.thread_time()
+    for sample in timed:
+        trained.model.score(sample.item.image)
+    return (time.thread_time() - started) / len(timed)
+
+
+def materials(items: Sequence[Item]) -> list[str]:
+    """Those that can be left out and still leave enough fakes to train on."""
+    named = [item.material for item in items if not item.live]
+    return sorted(m for m in set(named) if m and len(named) - named.count(m) >= MIN_PER_CLASS)
+
+
+def _unseen_ferrfake(material: str, samples: Samples, sampler: Sampler) -> Estimate:
+    """Each fake of the material is judged by a model that saw neither it nor its subject."""
+    rest = [sample for sample in samples.usable if sample.item.material != material]
+    trained = train(Samples(samples.recipe, rest), seed=sampler.seed, jobs=sampler.jobs)
+    models = trained.models_by_item()
+    by_group = {item.group: model for item, model in models.items() if item.group}
+    results = [
+        (sample.item, by_group.get(sample.item.group or "", trained.model).decide(sample.features))
+        for sample in samples.usable
+        if sample.item.material == material
+    ]
+    return Scored.of(results).estimates()["ferrfake"] if results else Estimate(nan, nan, nan)

@@ -24,23 +24,16 @@ SVM_EER = "EER of the SVM alone"
 Measured: TypeAlias = tuple[Estimate, Estimate | None]  # cross-validated, and on a test set
 
 
-def comparison_plot(trials: Sequence[Trial], data: str) -> Figure:
-    """The trials come best first."""
-    shown = {str(trial.recipe): trial for trial in trials[:MOST_CURVES]}
-    tested = {
-        name: curve
-        for name, trial in shown.items()
-        if trial.test_results and (curve := trial.test_results.curve())
-    }
+def comparison_plot(methods: Sequence[Method], data: str) -> Figure:
+    """Of one dataset. The methods come best first."""
+    shown = {str(method.recipe): method.only for method in methods[:MOST_CURVES] if method.only}
+    tested = _curves(shown, tested=True)
     with drawing(WIDTH, 8.5) as figure:
         figure.suptitle(printable(data))
         (strict, svm), rocs = figure.subplots(2, 2, height_ratios=(2, 3))
         for axes, key, title in ((strict, "strict_ace", "Strict ACE"), (svm, "svm_eer", SVM_EER)):
-            rows = [
-                (t.cross_validated[key], t.tested[key] if t.tested else None)
-                for t in shown.values()
-            ]
-            _intervals(axes, dict(zip(shown, rows, strict=True)), title, named=axes is strict)
+            rows = {name: _measured(trial, key) for name, trial in shown.items()}
+            _intervals(axes, rows, title, named=axes is strict)
         draw_roc(rocs[0], _curves(shown), "ROC, out of fold")
         if tested:
             _key(figure)
@@ -55,11 +48,7 @@ def methods_plot(methods: Sequence[Method], data: str) -> Figure:
     shown = methods[:MOST_CURVES]
     panels: dict[str, list[Measured]] = {"Average": [(m.cross_validated, m.tested) for m in shown]}
     for sensor in shown[0].trials:
-        trials = (method.trials[sensor] for method in shown)
-        panels[sensor] = [
-            (t.cross_validated["strict_ace"], t.tested["strict_ace"] if t.tested else None)
-            for t in trials
-        ]
+        panels[sensor] = [_measured(method.trials[sensor], "strict_ace") for method in shown]
     rows = ceil(len(panels) / 2)
     with drawing(WIDTH, 0.8 + rows * (1.1 + 0.35 * len(shown))) as figure:
         figure.suptitle(printable(f"{data}: strict ACE"))
@@ -72,6 +61,10 @@ def methods_plot(methods: Sequence[Method], data: str) -> Figure:
         if any(trial.tested for trial in shown[0].trials.values()):
             _key(figure)
     return figure
+
+
+def _measured(trial: Trial, key: str) -> Measured:
+    return trial.cross_validated[key], trial.tested[key] if trial.tested else None
 
 
 def _intervals(axes: Axes, rows: Mapping[str, Measured], title: str, *, named: bool) -> None:
@@ -116,9 +109,8 @@ def sweep_plot(trials: Sequence[Trial], whole_frame: bool, data: str) -> Figure:
         draw_roc(by_bits, _curves({f"{bits} bits": sweep[5, bits] for bits in BITS}), "5x5")
         for window in WINDOWS:
             bits = [each for each in BITS if (window, each) in errors]
-            trend.plot(
-                bits, [errors[window, each] for each in bits], "o-", label=f"{window}x{window}"
-            )
+            by_count = [errors[window, each] for each in bits]
+            trend.plot(bits, by_count, "o-", label=f"{window}x{window}")
         trend.set(xlabel="bits", ylabel="strict ACE (%)", title="Error by bits")
         trend.legend(ncols=2)
         mean.plot(BITS, [np.mean([errors[w, each] for w in WINDOWS[1:]]) for each in BITS], "o-")
@@ -128,8 +120,9 @@ def sweep_plot(trials: Sequence[Trial], whole_frame: bool, data: str) -> Figure:
     return figure
 
 
-def _curves(trials: Mapping[str, Trial]) -> dict[str, Curve]:
-    return {label: curve for label, trial in trials.items() if (curve := trial.held_out.curve())}
+def _curves(trials: Mapping[str, Trial], *, tested: bool = False) -> dict[str, Curve]:
+    results = {name: t.test_results if tested else t.held_out for name, t in trials.items()}
+    return {name: curve for name, each in results.items() if each and (curve := each.curve())}
 
 
 def _grid(axes: Axes, values: Mapping[tuple[int, int], float], title: str) -> None:

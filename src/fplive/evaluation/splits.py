@@ -144,20 +144,20 @@ def run_splits(
 
 
 @dataclass(frozen=True)
-class Placing:
+class SplitComparison:
     """One recipe beside the best. On several sensors, a split's figure is their average."""
 
     sensors: Mapping[str, Repeated]
     strict_ace: Floats  # of each split
     behind: float  # the best, in points
-    chance: float | None  # of so wide a gap between equal recipes; None for the best
+    chance: float | None  # the p-value of that gap; None for the best
 
     @property
-    def spread(self) -> float:
+    def deviation(self) -> float:
         return float(self.strict_ace.std(ddof=1))
 
     @property
-    def really_worse(self) -> bool:
+    def significant(self) -> bool:
         return self.chance is not None and self.chance < 2 * TAIL
 
     @property
@@ -167,14 +167,13 @@ class Placing:
         return list(map(average, zip(*by_sensor, strict=True)))
 
 
-def placings(recipes: Sequence[Mapping[str, Repeated]]) -> list[Placing]:
+def compare_splits(recipes: Sequence[Mapping[str, Repeated]]) -> list[SplitComparison]:
     """Each recipe has its results by sensor, and the best comes first."""
     errors = np.array([[each.strict_ace for each in r.values()] for r in recipes]).mean(axis=1)
     groups = min(each.splits.groups for each in recipes[0].values())
-    chances = resampled_p_values(errors, 1 / PARTS, groups)
+    p_values = resampled_p_values(errors, 1 / PARTS, groups)
+    against_best = [None, *p_values[0, 1:].tolist()]
     return [
-        Placing(sensors, own, float(own.mean() - errors[0].mean()), chance)
-        for sensors, own, chance in zip(
-            recipes, errors, [None, *chances[0, 1:].tolist()], strict=True
-        )
+        SplitComparison(sensors, own, float(own.mean() - errors[0].mean()), p_value)
+        for sensors, own, p_value in zip(recipes, errors, against_best, strict=True)
     ]

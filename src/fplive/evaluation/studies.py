@@ -1,10 +1,11 @@
 """The user studies of Ghiani's thesis (5.4). A user is a finger; figures are in percent."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
+from sklearn.neighbors import NearestNeighbors
 
 from fplive.arrays import Array, Floats, Ints, Mask
 from fplive.errors import SetupError
@@ -70,7 +71,7 @@ class Population:
         for name in self.names:
             own = self.users == name
             rows[own] -= self.rows[own & enrolled].mean(axis=0)
-        return Population(rows, self.live, self.users, self.materials)
+        return replace(self, rows=rows)
 
 
 @dataclass(frozen=True)
@@ -138,8 +139,6 @@ def _external_and_internal(
 
 def _nearest(rows: Floats, probes: Floats | None = None) -> Ints:
     """For each probe, or else for each row among the others."""
-    from sklearn.neighbors import NearestNeighbors  # most commands need not wait for it
-
     return np.asarray(NearestNeighbors(n_neighbors=1).fit(rows).kneighbors(probes)[1][:, 0])
 
 

@@ -28,8 +28,8 @@ class FeatureCache:
     fits: defaultdict[int, dict[Hashable, Any]] = field(default_factory=lambda: defaultdict(dict))
 
     @classmethod
-    def at(cls, folder: Path) -> "FeatureCache":
-        if not folder.exists():
+    def at(cls, folder: Path | None) -> "FeatureCache":
+        if folder and not folder.exists():
             folder.mkdir(OWNER_ONLY, parents=True, exist_ok=True)
             (folder / ".gitignore").write_text("*\n")  # the features are biometric data
         return cls(folder)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from fplive.recognition.gallery import Gallery
     from fplive.recognition.gallery_index import Candidate
     from fplive.recognition.identification import Identification
-    from fplive.recognition.result import Verification
+    from fplive.recognition.verification import Verification
     from fplive.ridges.quality import Advice
     from fplive.ridges.region import Region
     from fplive.training.adapting import adapt
@@ -71,7 +71,7 @@ _HOMES = {
     "Region": "ridges.region",
     "Result": "liveness.result",
     "Template": "matching.results",
-    "Verification": "recognition.result",
+    "Verification": "recognition.verification",
     "adapt": "training.adapting",
     "compare": "evaluation.comparison",
     "evaluate": "evaluation.evaluation",

@@ -10,7 +10,7 @@ from fplive.files.lists import REMEMBERED, Entry, FolderText, ImageList
 if TYPE_CHECKING:
     from fplive.liveness.bundle import Card
     from fplive.matching.results import Match
-    from fplive.recognition.result import Verification
+    from fplive.recognition.verification import Verification
 
 MIN_FOREIGN = 3
 FOREIGN_SHARE = 0.1

@@ -19,7 +19,7 @@ from fplive.parallel import progress, workers_for
 from fplive.recognition.gallery import Gallery
 from fplive.recognition.gallery_file import key_of
 from fplive.recognition.gallery_index import require_stranger_rate
-from fplive.recognition.new_print import NewPrint, most_agreed, new_print, voucher_for
+from fplive.recognition.new_print import NewPrint, Voucher, most_agreed
 
 FORMS = {
     "add": "GALLERY PRINTS.csv",
@@ -87,7 +87,7 @@ def _list(gallery: Gallery) -> None:
 
 
 def _add(listing: Path, options: Namespace) -> None:
-    voucher = voucher_for(
+    voucher = Voucher.named(
         options.dataset, options.models, options.skip_liveness, options.allow_live_only
     )
     images = open_list(listing, options, fingers=True)
@@ -97,11 +97,11 @@ def _add(listing: Path, options: Namespace) -> None:
         names = entry.person and key_of(entry.person), key_of(str(entry.finger))
         by_finger.setdefault(names, []).append(entry)
     gallery = Gallery(options.gallery)
-    if voucher:
-        gallery.require_bundle(voucher.card)
+    if voucher.detector:
+        gallery.require_bundle(voucher.detector.card)
     with workers_for(total, options.jobs) as workers:
         paths = (entry.path for entries in by_finger.values() for entry in entries)
-        prints = iter(progress(workers(partial(new_print, voucher), paths, 1), total, "adding"))
+        prints = iter(progress(workers(voucher.read, paths, 1), total, "adding"))
         for names, entries in by_finger.items():
             keep = partial(
                 gallery.keep,

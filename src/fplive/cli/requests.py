@@ -13,7 +13,7 @@ from fplive.limits import FALSE_MATCH_RATE
 from fplive.liveness.result import Result
 from fplive.recognition.detector import Detector
 from fplive.recognition.gallery import Gallery
-from fplive.recognition.new_print import Voucher, new_print
+from fplive.recognition.new_print import Voucher
 
 Json: TypeAlias = dict[str, Any]
 
@@ -41,7 +41,7 @@ TYPE_NAMES = {
 @dataclass(frozen=True)
 class Service:
     detector: Detector
-    voucher: Voucher | None
+    voucher: Voucher
     gallery: Gallery
     stranger_rate: float
 
@@ -93,7 +93,7 @@ class Service:
         if "finger" not in request:
             raise SetupError("give the `finger`'s name")
         new, allowed = (
-            new_print(self.voucher, _image(request)),
+            self.voucher.read(_image(request)),
             request.get("allow_duplicate", False),
         )
         try:

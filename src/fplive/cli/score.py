@@ -14,7 +14,7 @@ from fplive.cli.options import Parser, checked_path, say
 from fplive.cli.workers import workers
 from fplive.errors import SetupError
 from fplive.files.lists import Entry, ImageList
-from fplive.files.output_types import DETAILS, SCORES
+from fplive.files.output_types import DETAILS, PAIR_DETAILS, SCORES
 from fplive.files.outputs import Output, check_outputs, replacing
 from fplive.images.loading import from_anywhere
 from fplive.liveness.embedding_files import writer_for
@@ -64,9 +64,11 @@ def run(options: Namespace) -> None:
         raise SetupError(f"--false-match-rate needs templates: call it as {FORMS[5]}")
     detector = Detector(dataset, options.models, options.enrolment)
     if len(options.arguments) == 5:
-        from fplive.cli.verify import verify_lists  # the other forms do not wait for the matcher
+        from fplive.cli.match import compare_lists  # the other forms do not wait for the matcher
 
-        verify_lists(detector, paths, options)
+        details = options.details and Output(options.details, PAIR_DETAILS)
+        columns = [Output(path, SCORES) for path in paths[2:]]
+        compare_lists(paths[0], paths[1], columns, details, options, detector)
     else:
         _score_list(detector, options, *paths)
 

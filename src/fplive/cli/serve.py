@@ -14,7 +14,7 @@ from fplive.limits import MAX_REQUEST_BYTES, MEBIBYTE
 from fplive.recognition.detector import Detector
 from fplive.recognition.gallery import Gallery
 from fplive.recognition.gallery_index import require_stranger_rate
-from fplive.recognition.new_print import voucher_for
+from fplive.recognition.new_print import Voucher
 
 MOST_COMMAS = 10_000  # parsed, a list takes many times the memory of its text
 
@@ -34,7 +34,7 @@ def configure(parser: Parser) -> None:
 def run(options: Namespace) -> None:
     require_stranger_rate(options.stranger_rate)
     detector = Detector(options.dataset, options.models)
-    voucher = voucher_for(options.dataset, options.models, False, options.allow_live_only)
+    voucher = Voucher(detector, options.allow_live_only)
     if not (options.create or options.gallery.exists()):
         raise SetupError(f"there is no gallery {options.gallery}; add --create to start a new one")
     answers, sys.stdout = sys.stdout.buffer, sys.stderr  # a stray print must not pass for an answer

@@ -51,8 +51,12 @@ class Model:
             prints = self.pipeline.resume(Print(image, segmented=segmented))
         except CannotJudgeError as error:
             return _assessed(Result.refused(error), image, []), []
+        return self.judge(prints, shift), prints
+
+    def judge(self, prints: Sequence[Print], shift: Features | None = None) -> Result:
+        """An image's result from its described fingers, of which there is at least one."""
         results = [self.decide(shifted(each.features, shift)) for each in prints]
-        return _assessed(least_live(results), image, [each.region for each in prints]), prints
+        return _assessed(least_live(results), prints[0].image, [each.region for each in prints])
 
     def decide(self, features: Features) -> Result:
         """No score if any scorer cannot judge, and otherwise the lowest."""

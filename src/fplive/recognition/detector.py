@@ -29,8 +29,7 @@ if TYPE_CHECKING:  # a run that only scores does not wait for the matcher to loa
     from fplive.matching.results import Template
     from fplive.recognition.gallery import Gallery
     from fplive.recognition.identification import Identification
-    from fplive.recognition.reading import Shift
-    from fplive.recognition.result import Verification
+    from fplive.recognition.verification import Shift, Verification
 
 BATCH = 8  # images a task: fewer hand-overs between threads, yet Ctrl-C waits for little
 ROUND = 64  # pairs that `verify_many` reads ahead
@@ -96,14 +95,14 @@ class Detector:
         """Is `probe` a live print of the finger in `template`? A bad image does not raise."""
         from fplive.matching.false_matches import require_rate
         from fplive.matching.results import best_fingers, make_template
-        from fplive.recognition.reading import read, require_image
+        from fplive.recognition.verification import read, require_image
 
         require_rate(false_match_rate)
-        enrolled = make_template(template)
+        enrolled, shift = make_template(template), self.shift(finger)
         with one_blas_thread():
-            reading = read(self.model, require_image(probe), {finger: self.shift(finger)})
+            reading = read(self.model, require_image(probe))
             [best] = best_fingers([(enrolled, reading.template)])
-            return reading.verified(best, finger, self.model, false_match_rate)
+            return reading.verified(best, self.model, shift, false_match_rate)
 
     def verify_many(
         self,
@@ -118,7 +117,7 @@ class Detector:
         from fplive.matching.false_matches import require_rate
         from fplive.matching.results import Template
         from fplive.recognition.pairs import Image, Pair, compare_pairs
-        from fplive.recognition.reading import require_image
+        from fplive.recognition.verification import require_image
 
         require_many(templates)
         require_many(probes)
@@ -145,8 +144,7 @@ class Detector:
                 yield from compare_pairs(
                     rounds,
                     run,
-                    self.model,
-                    self.shift,
+                    self,
                     judge_templates=True,
                     endless=stream,
                     false_match_rate=false_match_rate,

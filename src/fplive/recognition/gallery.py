@@ -31,7 +31,7 @@ from fplive.recognition.gallery_index import (
     require_stranger_rate,
     signed,
 )
-from fplive.recognition.new_print import NewPrint, new_print, voucher_for
+from fplive.recognition.new_print import NewPrint, Voucher
 
 
 class Gallery:
@@ -120,7 +120,7 @@ class Gallery:
         It needs a `dataset` as for `Detector`, or `skip_liveness`. Raises `RefusedPrintError` for a
         print that is fake, too poor, of another enrolled finger, or unlike this finger's others.
         """
-        new = new_print(voucher_for(dataset, models, skip_liveness, allow_live_only), image)
+        new = Voucher.named(dataset, models, skip_liveness, allow_live_only).read(image)
         return self.keep(person, finger, new, allow_duplicate, stranger_rate)
 
     def keep(

@@ -10,7 +10,7 @@ from fplive.liveness.result import Result
 from fplive.parallel import one_blas_thread
 from fplive.recognition.gallery import Gallery
 from fplive.recognition.gallery_index import require_stranger_rate
-from fplive.recognition.reading import read, require_image
+from fplive.recognition.verification import read, require_image
 from fplive.ridges.quality import Advice
 
 
@@ -51,8 +51,9 @@ class Identification:
 def identify(model: Model, gallery: Gallery, stranger_rate: float, probe: Source) -> Identification:
     require_stranger_rate(stranger_rate)
     with one_blas_thread():
-        reading = read(model, require_image(probe), {None: None})
-        liveness, template = reading.liveness[None], reading.template
+        reading = read(model, require_image(probe))
+        liveness, template = reading.liveness, reading.template
+        assert liveness is not None
         if not liveness:  # no search, so that a fake learns nothing of who is enrolled
             return Identification(
                 liveness.outcome, liveness, cause=liveness.cause, reason=liveness.objection
@@ -72,7 +73,7 @@ def identify(model: Model, gallery: Gallery, stranger_rate: float, probe: Source
             why = f"it matches two people, {matched[0].person!r} and {other.person!r}"
             return nobody(Outcome.AMBIGUOUS, reason=why)
         for each in matched:
-            if verification := reading.verified(each.best, None, model):
+            if verification := reading.verified(each.best, model):
                 return Identification(
                     Outcome.ACCEPTED, liveness, each.person, each.name, each.score
                 )

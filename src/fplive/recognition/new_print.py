@@ -8,17 +8,15 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from fplive.errors import CannotJudgeError, RefusedPrintError, SetupError
-from fplive.images.loading import Source, load_grey
-from fplive.liveness.bundle import Card, load_bundle
-from fplive.liveness.model import Model
-from fplive.liveness.store import BundleName, Store, open_bundle
+from fplive.images.loading import Source, load_grey, taken
+from fplive.liveness.bundle import load_bundle
+from fplive.liveness.store import BundleName, Store
 from fplive.matching.results import Template, make_template, match
 from fplive.parallel import one_blas_thread
+from fplive.recognition.detector import Detector
 from fplive.recognition.enrolment import recipe_key, stored_row
-from fplive.recognition.reading import require_image
+from fplive.recognition.verification import read, require_image
 from fplive.ridges.quality import MIN_ENROLMENT_QUALITY
-from fplive.ridges.region import Region
-from fplive.ridges.segmentation import segment
 
 MOST_VOTERS = 5
 
@@ -30,66 +28,59 @@ class NewPrint:
     sensor: str | None = None  # of the bundle that found it live
 
 
-@dataclass(frozen=True)
 class Voucher:
-    """The bundle that vouches for new prints as live."""
+    """Reads new prints with the detector that vouches for them as live, or without one."""
 
-    card: Card
-    model: Model
-    user_specific: Model | None  # of the same dataset; it needs each print's features
+    def __init__(self, detector: Detector | None, allow_live_only: bool = False) -> None:
+        self.detector, self._pipelines = detector, {}
+        if detector:
+            detector.card.require_real_fakes(allow_live_only)
+            # The user-specific bundle beside it needs each print's features.
+            store = Store.open(detector.files[0].parent)
+            if other := store.holding(detector.card.dataset, user_specific=True):
+                pipeline = load_bundle(other).model.pipeline
+                self._pipelines[recipe_key(pipeline)] = pipeline
 
+    @classmethod
+    def named(
+        cls,
+        dataset: BundleName | None,
+        models: str | os.PathLike[str] | None,
+        skip_liveness: bool,
+        allow_live_only: bool,
+    ) -> "Voucher":
+        if skip_liveness != (dataset is None) or (skip_liveness and models):
+            raise SetupError(
+                "give either --dataset N, to refuse fakes, or else --skip-liveness, for prints "
+                "that someone vouches for (in Python, dataset=N or skip_liveness=True)"
+            )
+        return cls(None if dataset is None else Detector(dataset, models), allow_live_only)
 
-def voucher_for(
-    dataset: BundleName | None,
-    folder: str | os.PathLike[str] | None,
-    skip_liveness: bool,
-    allow_live_only: bool,
-) -> Voucher | None:
-    if skip_liveness and dataset is None and folder is None:
-        return None
-    if skip_liveness or dataset is None:
-        raise SetupError(
-            "give either --dataset N, to refuse fakes, or else --skip-liveness, for prints that "
-            "someone vouches for (in Python, dataset=N or skip_liveness=True)"
-        )
-    bundle, files = open_bundle(dataset, folder, user_specific=False)
-    bundle.card.require_real_fakes(allow_live_only)
-    specific = None
-    if str(dataset).isdecimal():
-        specific = Store.open(files[0].parent).holding(bundle.card.dataset, user_specific=True)
-    return Voucher(bundle.card, bundle.model, load_bundle(specific).model if specific else None)
-
-
-def new_print(voucher: Voucher | None, source: Source | Template) -> NewPrint | RefusedPrintError:
-    if voucher is None:
-        return _if_fit(NewPrint(make_template(source), {}))
-    try:
-        image = load_grey(require_image(source))
-    except CannotJudgeError as error:
-        return RefusedPrintError(str(error))
-    with one_blas_thread():
-        fingers: list[Region] = []
-        with suppress(CannotJudgeError):  # the model then says why
-            fingers = segment(image)
-        result, prints = voucher.model.examine(image, segmented=fingers)
-        if not result:
-            why = result.reason if result.cause else f"it looks fake (degree {result.degree})"
-            return RefusedPrintError(why, result.advice, result.outcome)
-        pipeline = voucher.model.pipeline
-        rows = {recipe_key(pipeline): stored_row(pipeline, prints[0].features)}
-        if (
-            voucher.user_specific
-            and recipe_key(other := voucher.user_specific.pipeline) not in rows
-        ):
-            with suppress(CannotJudgeError):
-                rows[recipe_key(other)] = stored_row(other, other.features(image))
-        return _if_fit(
-            NewPrint(Template.of(image, fingers or None), rows, voucher.card.sensor_kind)
-        )
+    def read(self, source: Source | Template) -> NewPrint | RefusedPrintError:
+        if self.detector is None:
+            template = make_template(source)
+            return _unfit(template) or NewPrint(template, {})
+        source, model = taken(require_image(source)), self.detector.model
+        with one_blas_thread():
+            reading = read(model, source)
+            result = reading.liveness
+            assert result is not None
+            if not result:
+                why = result.reason if result.cause else f"it looks fake (degree {result.degree})"
+                return RefusedPrintError(why, result.advice, result.outcome)
+            rows = {
+                recipe_key(model.pipeline): stored_row(model.pipeline, reading.prints[0].features)
+            }
+            for key, other in self._pipelines.items():
+                with suppress(CannotJudgeError):
+                    rows[key] = rows.get(key) or stored_row(
+                        other, other.features(load_grey(source))
+                    )
+        sensor = self.detector.card.sensor_kind
+        return _unfit(reading.template) or NewPrint(reading.template, rows, sensor)
 
 
-def _if_fit(new: NewPrint) -> NewPrint | RefusedPrintError:
-    template = new.template
+def _unfit(template: Template) -> RefusedPrintError | None:
     if not template:
         return RefusedPrintError(template.reason, template.advice)
     if (fingers := len(list(filter(None, template.patterns)))) > 1:
@@ -97,7 +88,7 @@ def _if_fit(new: NewPrint) -> NewPrint | RefusedPrintError:
     if template.quality is not None and template.quality < MIN_ENROLMENT_QUALITY:
         why = f"it is too poor to match (quality {template.quality})"
         return RefusedPrintError(why, template.advice)
-    return new
+    return None
 
 
 def most_agreed(prints: Sequence[NewPrint | RefusedPrintError]) -> int:

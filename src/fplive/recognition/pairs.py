@@ -7,9 +7,10 @@ import pickle
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from fplive import limits
 from fplive.errors import SetupError
@@ -19,12 +20,14 @@ from fplive.liveness.model import Model
 from fplive.matching.comparison import AT_ONCE
 from fplive.matching.results import Template, best_fingers
 from fplive.parallel import Map
-from fplive.recognition.reading import Claims, Shift, read
+from fplive.recognition.verification import Shift, read
+
+if TYPE_CHECKING:
+    from fplive.recognition.detector import Detector
 
 Image: TypeAlias = Source | Template  # a source is a snapshot
 Pair: TypeAlias = tuple[Image, Image, str | None]  # a template, a probe and the finger it claims
-Task: TypeAlias = tuple["Packed", "Packed", str | None]  # a pair, once it has been read
-ShiftOf: TypeAlias = Callable[[str | None], Shift]
+Task: TypeAlias = tuple["Packed", "Packed", Shift]  # a pair, once it has been read
 
 VERIFY_BATCH = 16, 32  # the most pairs and readings, which with a model hold pixels too
 MATCH_PAIRS, MATCH_READINGS = 1024, 128  # likewise, without a model
@@ -33,9 +36,8 @@ NO_ROOM = "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN"
 TABLES = """
 PRAGMA page_size = 16384;
 PRAGMA journal_mode = OFF;
-CREATE TABLE images (id INTEGER PRIMARY KEY, key BLOB UNIQUE);
-CREATE TABLE claims (image INTEGER, finger BLOB, PRIMARY KEY (image, finger)) WITHOUT ROWID;
-CREATE TABLE unread (image INTEGER PRIMARY KEY, source BLOB);
+CREATE TABLE images (id INTEGER PRIMARY KEY, key BLOB UNIQUE, judged INTEGER);
+CREATE TABLE unread (image INTEGER PRIMARY KEY, source BLOB, judged INTEGER);
 CREATE TABLE readings (image INTEGER PRIMARY KEY, reading BLOB);
 CREATE TABLE pairs (template INTEGER, probe INTEGER, finger BLOB);
 """
@@ -44,28 +46,30 @@ CREATE TABLE pairs (template INTEGER, probe INTEGER, finger BLOB);
 def compare_pairs(
     rounds: Iterable[Iterable[Pair]],
     run: Map,
-    model: Model | None = None,
-    shift_of: ShiftOf = lambda _: None,
+    detector: "Detector | None" = None,
     *,
     judge_templates: bool = False,
     endless: bool = False,
     false_match_rate: float = limits.FALSE_MATCH_RATE,
     watch: Callable[[Iterable[Any], int, str], Iterable[Any]] = lambda items, *_: items,
 ) -> Iterator[Any]:
-    """A `Match` for each pair, or with a model a `Verification`.
+    """A `Match` for each pair, or with a detector a `Verification`.
 
     A round's new images are read, and then its pairs are compared. `judge_templates` saves a
     second reading where a later round may bring a template back as a probe.
     """
-    reader, comparer = partial(_read, model), partial(_compare, model, false_match_rate)
+    model = detector.model if detector else None
+    shift_of = detector.shift if detector else lambda _: None
+    reader = partial(_read, model, bool(detector and detector.card.user_specific))
+    comparer = partial(_compare, model, false_match_rate)
     try:
         with closing(SpillFile()) as spill:
             for pairs in rounds:
                 spill.add_pairs(pairs, judge_templates and bool(model), bool(model))
-                readings = run(reader, spill.unread(shift_of), 1)
+                readings = run(reader, spill.unread(), 1)
                 spill.keep(watch(readings, spill.count("unread"), "reading"))
                 total = spill.count("pairs")
-                tasks = spill.batches(*(VERIFY_BATCH if model else _match_batch(total)))
+                tasks = spill.batches(shift_of, *(VERIFY_BATCH if model else _match_batch(total)))
                 results = chain.from_iterable(run(comparer, tasks, 1))
                 yield from watch(results, total, "comparing")
                 spill.end_round(forget=endless and spill.size > limits.STREAM_TEMPLATE_BYTES)
@@ -84,9 +88,17 @@ def _match_batch(total: int) -> tuple[int, int]:
     return min(overlays * AT_ONCE, MATCH_PAIRS), MATCH_READINGS
 
 
-def _read(model: Model | None, task: tuple[int, bytes, Claims]) -> tuple[int, bytes]:
-    number, image, claims = task
-    return number, pickle.dumps(read(model, pickle.loads(image), claims))
+def _read(model: Model | None, shifts: bool, task: tuple[int, bytes, bool]) -> tuple[int, bytes]:
+    """Keeps a probe's fingers only if it may yet pass, and without what was derived from them."""
+    number, image, judged = task
+    reading, kept = read(model if judged else None, pickle.loads(image)), []
+    for each in reading.prints if reading.liveness or shifts else ():
+        finger = replace(
+            each.region, reference=each.region.reference and replace(each.region.reference)
+        )
+        pixels = each.image if model and model.pipeline.reads_whole_frame else finger.image
+        kept.append(replace(each, image=pixels, finger=finger, segmented=()))
+    return number, pickle.dumps(replace(reading, prints=kept))
 
 
 class Packed:
@@ -106,8 +118,8 @@ def _compare(model: Model | None, rate: float, tasks: list[Task]) -> list[Any]:
     if model is None:
         return [best.match(rate, with_pairs=False) for best in bests]
     return [  # each probe afresh, since judging a print adds bulky images to it
-        pickle.loads(probe.pickled).verified(best, finger, model, rate)
-        for best, (_, probe, finger) in zip(bests, tasks, strict=True)
+        pickle.loads(probe.pickled).verified(best, model, shift, rate)
+        for best, (_, probe, shift) in zip(bests, tasks, strict=True)
     ]
 
 
@@ -133,38 +145,36 @@ class SpillFile:
     def add_pairs(self, pairs: Iterable[Pair], judge_templates: bool, judge_probes: bool) -> None:
         noted = lru_cache(REMEMBERED)(self._note)  # no file is read before all are noted
 
-        def number(image: Image, finger: str | None, judged: bool) -> int:
-            claims = (finger,) if judged else ()
-            return noted(image, claims) if isinstance(image, str) else self._note(image, claims)
+        def number(image: Image, judged: bool) -> int:
+            return noted(image, judged) if isinstance(image, str) else self._note(image, judged)
 
         for template, probe, finger in pairs:
-            row = number(template, finger, judge_templates), number(probe, finger, judge_probes)
-            self._sql("INSERT INTO pairs VALUES (?, ?, ?)", [*row, _stored(finger)])
+            row = number(template, judge_templates), number(probe, judge_probes)
+            self._sql("INSERT INTO pairs VALUES (?, ?, ?)", [*row, pickle.dumps(finger)])
 
-    def _note(self, image: Image, fingers: Iterable[str | None]) -> int:
-        """The image's number. Its liveness is judged as each of `fingers`; None is any finger."""
+    def _note(self, image: Image, judged: bool) -> int:
+        """The image's number. It is to be read if it is new, or newly to be judged for liveness."""
         key = _key(image)
-        changes = self._sql("INSERT OR IGNORE INTO images (key) VALUES (?)", [key]).rowcount
+        upsert = "ON CONFLICT (key) DO UPDATE SET judged = 1 WHERE excluded.judged > judged"
+        unread = self._sql(
+            f"INSERT INTO images VALUES (NULL, ?, ?) {upsert}", [key, judged]
+        ).rowcount
         [number] = self._sql("SELECT id FROM images WHERE key = ?", [key]).fetchone()
-        for finger in fingers:
-            claim = number, _stored(finger)
-            changes += self._sql("INSERT OR IGNORE INTO claims VALUES (?, ?)", claim).rowcount
-        if changes:
-            self._sql("INSERT OR IGNORE INTO unread VALUES (?, ?)", [number, pickle.dumps(image)])
+        if unread:
+            self._sql("REPLACE INTO unread VALUES (?, ?, ?)", [number, pickle.dumps(image), judged])
         return int(number)
 
-    def unread(self, shift_of: ShiftOf) -> Iterator[tuple[int, bytes, Claims]]:
-        for number, image in self._sql("SELECT * FROM unread"):
-            rows = self._sql("SELECT finger FROM claims WHERE image = ?", [number])
-            fingers = [_finger(stored) for [stored] in rows]
-            yield number, image, {finger: shift_of(finger) for finger in fingers}
+    def unread(self) -> Iterator[tuple[int, bytes, bool]]:
+        yield from self._sql("SELECT * FROM unread")
 
     def keep(self, readings: Iterable[tuple[int, bytes]]) -> None:
         for number, reading in readings:
             self._sql("INSERT OR REPLACE INTO readings VALUES (?, ?)", [number, reading])
             self.size += len(reading)
 
-    def batches(self, most_pairs: int, most_readings: int) -> Iterator[list[Task]]:
+    def batches(
+        self, shift_of: Callable[[str | None], Shift], most_pairs: int, most_readings: int
+    ) -> Iterator[list[Task]]:
         """The pairs with the readings themselves, since a worker may be on another machine."""
 
         @lru_cache(2 * most_readings)  # a batch carries one object only once
@@ -175,7 +185,7 @@ class SpillFile:
         batch: list[Task] = []
         carried: set[int] = set()
         for template, probe, finger in self._sql("SELECT * FROM pairs ORDER BY rowid"):
-            batch.append((reading(template), reading(probe), _finger(finger)))
+            batch.append((reading(template), reading(probe), shift_of(pickle.loads(finger))))
             carried |= {template, probe}
             if len(batch) == most_pairs or len(carried) >= most_readings:
                 yield batch
@@ -184,18 +194,10 @@ class SpillFile:
             yield batch
 
     def end_round(self, forget: bool) -> None:
-        for table in ("pairs", "unread", *(("images", "claims", "readings") if forget else ())):
+        for table in ("pairs", "unread", *(("images", "readings") if forget else ())):
             self._sql(f"DELETE FROM {table}")
         if forget:
             self.size = 0
-
-
-def _stored(finger: str | None) -> bytes:
-    return b"" if finger is None else pickle.dumps(finger)
-
-
-def _finger(stored: bytes) -> str | None:
-    return pickle.loads(stored) if stored else None
 
 
 def _key(image: Image) -> bytes:

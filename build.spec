@@ -9,7 +9,7 @@ sys.path[:0] = [str(root / "packaging"), str(root / "src")]
 import glibc
 from notices import notices
 
-from fplive.cli.commands import FROZEN_COMMANDS
+from fplive.cli.main import FROZEN_COMMANDS
 
 name = os.environ.get("FPLIVE_NAME", "LIVENESS_XYZ")
 models = Path(os.environ.get("FPLIVE_MODELS", root / "models"))

@@ -19,7 +19,7 @@ from time import process_time
 import numpy as np
 
 from fplive.images.loading import load_grey
-from fplive.matching.false_matches import threshold_for
+from fplive.matching.evidence import threshold_for
 from fplive.matching.results import Template, make_template, match, match_many
 from fplive.matching.shortlist import Index, signature
 

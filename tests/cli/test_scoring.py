@@ -10,7 +10,7 @@ from helpers import COMMAND, degrees, liveness, refusal, rows_of, score, write_l
 from PIL import Image
 
 import fplive
-from fplive.cli.commands import COMMANDS
+from fplive.cli.main import COMMANDS
 from fplive.liveness.result import Result
 from fplive.liveness.scorers.thresholds import Calibration
 

@@ -10,7 +10,7 @@ import pytest
 from helpers import COMMAND, ROOT, refusal
 
 from fplive import Detector, make_template
-from fplive.cli import requests as serving
+from fplive.cli import serve as serving
 from fplive.images.loading import load_grey
 from fplive.limits import MAX_REQUEST_BYTES
 

@@ -60,7 +60,7 @@ def drawn(finger):
 
 
 def assert_holds(view, pattern):
-    rows, columns, directions, qualities = np.array(pattern.minutiae).T
+    rows, columns, directions, qualities = np.array(pattern.in_image).T
     assert view.points.real == pytest.approx(columns, abs=0.5)
     assert view.points.imag == pytest.approx(rows, abs=0.5)
     assert view.directions == pytest.approx(np.exp(1j * directions), abs=0.013)

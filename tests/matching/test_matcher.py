@@ -17,7 +17,7 @@ from PIL import Image
 from fplive.errors import CannotJudgeError, Cause
 from fplive.evaluation.pair_picture import pair_picture
 from fplive.images.loading import load_grey
-from fplive.matching import minutiae, normalised, pairing
+from fplive.matching import consensus, minutiae, normalised
 from fplive.matching.comparison import AT_ONCE, compare, compare_each
 from fplive.matching.local_descriptors import describe
 from fplive.matching.pattern import read_pattern
@@ -65,7 +65,7 @@ def test_minutiae_are_found_where_they_were_planted(zoom):
     planted = [(40, 60, -1), (60, 240, 1), (80, 150, 1), (150, 90, -1), (170, 210, 1)]
     planted += [(230, 50, 1), (250, 140, -1), (280, 240, -1)]
     image = cv2.resize(arches(planted), None, fx=zoom, fy=zoom)
-    found = sorted(read_pattern(image).minutiae)
+    found = sorted(read_pattern(image).in_image)
     assert len(found) == len(planted)
     for minutia, (row, column, sign) in zip(found, planted, strict=True):
         assert np.hypot(minutia.row / zoom - row, minutia.column / zoom - column) < 3
@@ -131,8 +131,8 @@ def test_a_pair_gets_the_same_answer_among_others_as_alone():
     prints = [template_of(finger, capture) for finger in (1, 2, 3, 4) for capture in (1, 2)]
     # One has two likely scales, and one has fewer pairs of minutiae than there are candidates.
     prints.append(read_pattern(cv2.resize(drawn(1, 3), None, fx=1.25, fy=1.25)))
-    few = prints[2].spirals[:4]
-    prints.append(replace(prints[2], spirals=few, descriptors=describe(few, prints[2].cells)))
+    few = prints[2].minutiae[:4]
+    prints.append(replace(prints[2], minutiae=few, descriptors=describe(few, prints[2].cells)))
     pairs = list(permutations(prints, 2))
     np.random.default_rng(0).shuffle(pairs)
     together = list(compare_each(pairs))
@@ -166,13 +166,15 @@ def test_minutiae_pair_up_as_the_plain_rule_says():
         return minutiae.Minutiae(points, np.exp(1j * rng.normal(1, 0.4, count)), np.ones(count))
 
     ours, theirs = ([scattered(count) for count in counts] for counts in ((30, 12), (19, 40)))
-    found = pairing.pair_up(minutiae.stacked(ours), np.full((2, 30), 0.5), minutiae.stacked(theirs))
-    slack = 0.5 * pairing.DEVIATIONS**2
-    along, across = pairing.ALONG**2 + slack, pairing.ACROSS**2 + slack
+    found = consensus.pair_up(
+        minutiae.stacked(ours), np.full((2, 30), 0.5), minutiae.stacked(theirs)
+    )
+    slack = 0.5 * consensus.DEVIATIONS**2
+    along, across = consensus.ALONG**2 + slack, consensus.ACROSS**2 + slack
     for row, (first, second) in enumerate(zip(ours, theirs, strict=True)):
         gaps = (second.points - first.points[:, None]) / first.directions[:, None]
         cost = gaps.real**2 / along + gaps.imag**2 / across
-        cost += np.abs(second.directions - first.directions[:, None]) ** 2 / pairing.ANGLE**2
+        cost += np.abs(second.directions - first.directions[:, None]) ** 2 / consensus.ANGLE**2
         mutual = (cost == cost.min(0)) & (cost == cost.min(1, keepdims=True)) & (cost < 1)
         pairs = found.row(row)
         assert mutual.sum() > 2
@@ -298,9 +300,9 @@ def test_a_frame_full_of_ridges_makes_a_template_of_bounded_size():
     swirl = np.arctan2(np.sin(rows / 17), np.sin(columns / 19))
     template = read_pattern(grey(128 + 80 * np.cos(rings + swirl)))
     assert max(template.cells.quality.shape) <= normalised.MAX_SIDE / 2
-    assert len(template.minutiae) == minutiae.MAX_MINUTIAE
+    assert len(template.in_image) == minutiae.MAX_MINUTIAE
     assert template.nbytes < 180_000
-    assert np.abs(places(template.minutiae) - 1024).max() < 500
+    assert np.abs(places(template.in_image) - 1024).max() < 500
 
 
 @pytest.mark.parametrize(("finger", "blue_or_orange"), [(1, 1), (2, -1)])

@@ -7,7 +7,7 @@ from helpers import liveness, refusal, rows_of, write_list
 
 import fplive
 from fplive.matching import shortlist
-from fplive.matching.false_matches import rescored, threshold_for
+from fplive.matching.evidence import rescored, threshold_for
 from fplive.matching.pattern import read_pattern
 from fplive.matching.shortlist import Index, signature
 from fplive.training.synthetic import synthetic_print
@@ -43,7 +43,7 @@ def test_a_print_of_three_minutiae_has_a_full_signature_and_finds_itself():
 
     whole = pattern_of(1)
     few = replace(
-        whole, spirals=first_three(whole.spirals), descriptors=first_three(whole.descriptors)
+        whole, minutiae=first_three(whole.minutiae), descriptors=first_three(whole.descriptors)
     )
     assert len(signature(few)) == len(signature(whole)) < 2500
     assert Index([signature(pattern_of(2)), signature(few)]).shortlist(few) == [1, 0]

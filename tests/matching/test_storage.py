@@ -12,9 +12,9 @@ from helpers import BIOMETRIKA, needs_shared
 
 from fplive.errors import SetupError
 from fplive.matching import storage
-from fplive.matching.cell_coding import decode_cells, encode_cells
 from fplive.matching.cells import Cells
 from fplive.matching.results import Template, make_template, match
+from fplive.matching.storage import decode_cells, encode_cells
 from fplive.matching.wave import Wave
 from fplive.ridges.quality import Advice
 from fplive.training.synthetic import synthetic_print
@@ -26,7 +26,7 @@ def template_of(finger, capture=1):
 
 
 def contents(pattern):
-    parts = (pattern.spirals, pattern.descriptors, pattern.cells)
+    parts = (pattern.minutiae, pattern.descriptors, pattern.cells)
     arrays = [(a.dtype, a.shape, a.tobytes()) for part in parts for a in vars(part).values()]
     return arrays, pattern.origin, pattern.pitch, pattern.period, pattern.density
 

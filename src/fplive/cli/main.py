@@ -1,4 +1,7 @@
-"""The entry point: picks the command, and turns failures into exit statuses."""
+"""The entry point: picks the command, and turns failures into exit statuses.
+
+Each command is a module of this package, with `configure` and `run`.
+"""
 
 import io
 import os
@@ -9,12 +12,48 @@ from importlib import import_module
 from typing import NoReturn
 
 from fplive import __version__
-from fplive.cli.commands import COMMANDS, FROZEN, FROZEN_COMMANDS, split_command
 from fplive.cli.options import Parser, say
 from fplive.errors import SetupError
 from fplive.files.outputs import replaced
 from fplive.files.places import PACKAGE
 from fplive.parallel import heartbeat
+
+COMMANDS = {
+    "match": "Compare the prints of two lists, line by line.",
+    "gallery": "Enrol people into a gallery, and list, remove, back up or export them.",
+    "identify": "Name the enrolled person and finger of which each probe is a live print.",
+    "serve": "Answer JSON lines on standard input, with a bundle and a gallery.",
+    "train": "Train a sensor's bundle from labelled images.",
+    "adapt": "Fit a bundle to another unit of its scanner, from live prints.",
+    "evaluate": "Measure a bundle, or any entry's output, on labelled images.",
+    "compare": "Rank descriptors by cross-validation.",
+    "rank": "Rank many entries' output files over several datasets.",
+    "explain": "Draw what the model sees in a print, or the matcher in a pair.",
+    "extract": "Write the features of listed images to an .npz file.",
+    "models": "List and verify the bundles.",
+    "filters": "Learn BSIF filter banks by ICA.",
+    "study": "Run the user studies of Ghiani's thesis.",
+}
+FROZEN = getattr(sys, "frozen", False)
+FROZEN_COMMANDS = ("match", "gallery", "identify", "serve", "models")
+
+
+def split_command(arguments: list[str]) -> tuple[str | None, list[str]]:
+    """The subcommand, which may follow options, and the rest. None means the LivDet form."""
+    at = 0
+    while at < len(arguments) and arguments[at].startswith("-") and arguments[at] != "-":
+        at += 1 if "=" in arguments[at] else 2
+    if at < len(arguments) and arguments[at] in COMMANDS:
+        return arguments[at], arguments[:at] + arguments[at + 1 :]
+    return None, arguments
+
+
+def command_help() -> str:
+    lines = [f"  {name:10}{COMMANDS[name]}" for name in (FROZEN_COMMANDS if FROZEN else COMMANDS)]
+    if FROZEN:
+        lines += ["", "--licences prints the notices of the libraries inside this file."]
+    return "\n".join(["other commands, each with its own --help:", *lines])
+
 
 WRONG_CALL = 2
 INTERRUPTED = 130
@@ -81,5 +120,6 @@ def _run(arguments: list[str]) -> None:
     import_module("cv2").setNumThreads(1)  # only now, since it loads NumPy
     parser = Parser(prog=f"liveness {name or ''}".strip(), description=COMMANDS.get(name or ""))
     parser.add_argument("--version", action="version", version=f"fplive {__version__}")
+    parser.epilog = None if name else command_help()
     command.configure(parser)
     command.run(parser.parse_intermixed_args(arguments))

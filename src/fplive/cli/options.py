@@ -91,7 +91,7 @@ def whole_number(least: int, most: int = MAX_NUMBER) -> Callable[[str], int]:
 
 
 def false_match_rate(text: str) -> float:
-    from fplive.matching.false_matches import require_rate  # most runs never load the matcher
+    from fplive.matching.evidence import require_rate  # most runs never load the matcher
 
     try:
         rate = float(text)

@@ -7,7 +7,6 @@ from functools import partial
 from itertools import combinations
 from pathlib import Path
 
-from fplive.cli.commands import command_help
 from fplive.cli.datasets import open_list
 from fplive.cli.failures import Failures
 from fplive.cli.options import Parser, checked_path, say
@@ -39,7 +38,6 @@ line of TEMPLATES."""
 def configure(parser: Parser) -> None:
     parser.usage = "\n       ".join(f"{form} [options]" for form in FORMS.values())
     parser.description = DESCRIPTION
-    parser.epilog = command_help()
     parser.add_argument("arguments", nargs="*", help=SUPPRESS)
     parser.add_argument(
         "--details",

@@ -10,10 +10,10 @@ import numpy as np
 
 from fplive.arrays import Array
 from fplive.limits import DECISION_POINT
-from fplive.matching.area import MatchedArea, area_in_step
 from fplive.matching.consensus import Correspondences
 from fplive.matching.evidence import NO_EVIDENCE, SPREAD, Evidence, gather, margin_of, score_of
 from fplive.matching.fitted import COARSE_WEIGHTS, MIN_COARSE_SCORE
+from fplive.matching.lags import MatchedArea, area_in_step
 from fplive.matching.overlay import overlay
 from fplive.matching.pattern import Minutia, Pattern
 from fplive.matching.registration import Registration, register
@@ -41,7 +41,7 @@ class Alignment(NamedTuple):
 
     def registered(self) -> Iterator[Registration]:
         first, second, pairs, scale = self
-        ours, theirs = first.spirals[pairs.first], second.spirals[pairs.second]
+        ours, theirs = first.minutiae[pairs.first], second.minutiae[pairs.second]
         return register(first, second, Similarity.fit(ours, theirs, pairs.weight, scale), pairs)
 
 
@@ -118,7 +118,7 @@ def _comes_first(one: Pattern, other: Pattern) -> bool:
 
 
 def _content(pattern: Pattern) -> tuple[bytes, bytes]:
-    return pattern.spirals.points.tobytes(), pattern.cells.phase.tobytes()
+    return pattern.minutiae.points.tobytes(), pattern.cells.phase.tobytes()
 
 
 def refined(rough: Alignment) -> Comparison:

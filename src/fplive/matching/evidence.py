@@ -1,15 +1,22 @@
-"""What speaks for and against one finger, once two prints lie on each other, and its score."""
+"""What speaks for and against one finger, its score, and the score's false match rate."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from fplive.arrays import Array
+from fplive.limits import FALSE_MATCH_RATES
 from fplive.matching.cells import weights_at
 from fplive.matching.consensus import Correspondences
-from fplive.matching.fitted import DECISIVE_ODDS, EVIDENCE_WEIGHTS
+from fplive.matching.fitted import (
+    DECISIVE_ODDS,
+    EVIDENCE_WEIGHTS,
+    IMPOSTOR_MARGINS,
+    ODDS_PER_DECADE,
+)
 from fplive.matching.pattern import Pattern
 from fplive.matching.registration import STRIDE, Registration
 
@@ -35,8 +42,8 @@ def gather(first: Pattern, second: Pattern, registration: Registration) -> Evide
     steady, seen = grid.steadiness(lags, cv2.pyrDown)
     in_step = steady.sum() / (seen.sum() + DOUBTED_AREA / (4 * STRIDE) ** 2)
     ours = weights_at([second.cells], moved.points[None]) * moved.quality
-    back = warp.back(second.spirals.points)
-    theirs = weights_at([first.cells], back[None]) * second.spirals.quality
+    back = warp.back(second.minutiae.points)
+    theirs = weights_at([first.cells], back[None]) * second.minutiae.quality
     return Evidence(
         paired=paired_share(pairs, ours, theirs, DOUBTED_MINUTIAE).item(),
         slip=math.log(1 + LEAST_SLIP - in_step),
@@ -65,3 +72,34 @@ def paired_share(pairs: Correspondences, ours: Array, theirs: Array, doubt: floa
     everyone = np.vecdot(ours, ours) + np.vecdot(theirs, theirs)
     paired, lone = pairs.weight.sum(axis=1), (everyone - np.vecdot(mated, pairs.weight > 0)) / 2
     return np.asarray(paired / (paired + lone + doubt))
+
+
+def require_rate(false_match_rate: float) -> float:
+    """Of a rate that a user states."""
+    least, most = FALSE_MATCH_RATES
+    if not least <= false_match_rate <= most:
+        raise ValueError(
+            f"a false match rate is a share from {least:g} to {most:g}, such as 1e-6 for one in "
+            f"a million, not {false_match_rate:g}"
+        )
+    return false_match_rate
+
+
+@lru_cache
+def threshold_for(false_match_rate: float) -> float:
+    """In hundredths, as scores are. A rate above any measured counts as the highest of them."""
+    if not 0 < false_match_rate < 1:
+        raise ValueError(f"a false match rate is a share between 0 and 1, not {false_match_rate}")
+    decades = -np.log10(list(IMPOSTOR_MARGINS))
+    wanted = -math.log10(false_match_rate)
+    margin = np.interp(wanted, decades, list(IMPOSTOR_MARGINS.values()))
+    margin += ODDS_PER_DECADE * max(wanted - decades[-1], 0)
+    return min(round(100 / (1 + math.exp(-margin / SPREAD)), 2), 99.99)
+
+
+def rescored(score: float, false_match_rate: float) -> float:
+    """With its log odds shifted, so that 50 or more is accepted at this rate too."""
+    # In whole hundredths, so that a score at the threshold becomes exactly 50.
+    reached, needed = round(100 * score), round(100 * threshold_for(false_match_rate))
+    towards, against = reached * (10_000 - needed), needed * (10_000 - reached)
+    return 10_000 * towards // (towards + against) / 100

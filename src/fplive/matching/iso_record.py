@@ -79,7 +79,7 @@ def _resolution(fingers: Sequence[Pattern]) -> int:
 
 
 def _view(number: int, finger: Pattern, quality: int) -> bytes:
-    minutiae = finger.minutiae
+    minutiae = finger.in_image
     head = VIEW.pack(UNKNOWN_FINGER, number << 4 | PLAIN_LIVE_SCAN, quality, len(minutiae))
     return head + b"".join(map(_minutia, minutiae)) + NO_EXTENDED_DATA
 

@@ -1,13 +1,15 @@
-"""How far one print's wave lags behind another's, once the two lie on each other."""
+"""How far one print's wave lags behind another's, and the area where the two keep step."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from fplive.arrays import Array
 from fplive.matching.cells import WEIGHTS, Cells
 from fplive.matching.exact import HALF_PHASORS, PHASORS, STEPS
+from fplive.matching.pattern import Pattern
 from fplive.matching.warp import Modes, Warp
 
 
@@ -60,3 +62,33 @@ class RidgeGrid:
         field[self.ridged] = np.column_stack([phasors.real, sine.real, sine.imag, lags.weight])
         means = mean_nearby(field)
         return np.linalg.norm(means[..., :3], axis=-1), means[..., 3]
+
+
+NEARBY = 3.0  # cells, over which the lag between the two waves must be steady
+MIN_STEADINESS = 0.75
+NECK = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))  # cells
+
+
+class MatchedArea(NamedTuple):
+    """Points of a square grid, in the image's own pixels. Each stands for the square round it."""
+
+    points: Array  # float, (points, 2): the row and the column
+    spacing: float
+
+
+def area_in_step(ours: Pattern, theirs: Pattern, warp: Warp, paired: Array) -> MatchedArea:
+    """On our print, from which the warp leads. `paired` indexes our minutiae that have a mate."""
+    grid = RidgeGrid(ours.cells, warp.modes, stride=1)
+    lags = grid.lags(theirs.cells, warp)
+    steady, seen = grid.steadiness(lags, lambda field: cv2.GaussianBlur(field, (0, 0), NEARBY))
+    in_step = grid.ridged & (steady > MIN_STEADINESS * seen)
+    in_step[grid.ridged] &= lags.weight > 0
+    # Any two fingers keep step in patches, but those hold no paired minutia.
+    at = ours.minutiae.points[paired] / 2
+    rows, columns = at.imag.astype(np.intp), at.real.astype(np.intp)
+    wide = cv2.morphologyEx(in_step.view(np.uint8), cv2.MORPH_OPEN, NECK)
+    patches = cv2.connectedComponents(wide, connectivity=4)[1]
+    anchored = np.isin(patches, cv2.dilate(patches.astype(np.uint16), NECK)[rows, columns])
+    cells = np.argwhere(anchored & (patches > 0))
+    spacing = 2 * ours.pitch
+    return MatchedArea(spacing * cells + (ours.origin.imag, ours.origin.real), spacing)

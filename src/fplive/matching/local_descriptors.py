@@ -31,8 +31,8 @@ class LocalDescriptors:
     phase: Array
 
 
-def describe(spirals: Minutiae, cells: Cells) -> LocalDescriptors:
-    points, directions = spirals.points[:, None], spirals.directions[:, None]
+def describe(minutiae: Minutiae, cells: Cells) -> LocalDescriptors:
+    points, directions = minutiae.points[:, None], minutiae.directions[:, None]
 
     far = cells.read(points + directions * ring_points(FLOW_RINGS))
     seen = np.sqrt(far.weight)

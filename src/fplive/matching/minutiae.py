@@ -15,11 +15,11 @@ from fplive.arrays import Array
 from fplive.matching.exact import HALF_PHASORS, STEPS
 from fplive.matching.wave import Wave, wraps
 
-FULL_DEPTH = 4.0  # cells; nearer to the edge of the ridges, a spiral is less sure
-CLEAR_GAP = 6.0  # pixels; a break or a bridge makes two spirals that face each other, closer
+FULL_DEPTH = 4.0  # cells; nearer to the edge of the ridges, a minutia is less sure
+CLEAR_GAP = 6.0  # pixels; a break or a bridge makes two minutiae that face each other, closer
 MIN_QUALITY = 0.12
 MAX_CANDIDATES, MAX_MINUTIAE = 400, 100
-PIXEL_CORNER = 0.5 + 0.5j  # a spiral lies between four pixels
+PIXEL_CORNER = 0.5 + 0.5j  # a minutia lies between four pixels
 DIRECTIONS = np.concatenate([-1j * HALF_PHASORS, 1j * HALF_PHASORS])  # by normal, then by side
 
 
@@ -78,19 +78,19 @@ def _turns(wave: Wave) -> Array:
     return np.asarray(clockwise - (bottom_left - top_left) - (bottom_right - bottom_left))
 
 
-def _clearance(spirals: Minutiae) -> Array:
-    """1 for a spiral that stands alone, less for one in a crowd."""
-    gaps = np.abs(spirals.points[:, None] - spirals.points)
+def _clearance(minutiae: Minutiae) -> Array:
+    """1 for a minutia that stands alone, less for one in a crowd."""
+    gaps = np.abs(minutiae.points[:, None] - minutiae.points)
     np.fill_diagonal(gaps, CLEAR_GAP)
-    own, other = np.divmod(np.flatnonzero(gaps < CLEAR_GAP), len(spirals))
-    facing = (spirals.directions[own] * spirals.directions[other].conj()).real < -1e-6
-    clearance = np.ones(len(spirals))
+    own, other = np.divmod(np.flatnonzero(gaps < CLEAR_GAP), len(minutiae))
+    facing = (minutiae.directions[own] * minutiae.directions[other].conj()).real < -1e-6
+    clearance = np.ones(len(minutiae))
     np.minimum.at(clearance, own, gaps[own, other] * np.where(facing, 1, 2) / CLEAR_GAP)
     return clearance
 
 
-def _best(spirals: Minutiae, quality: Array, above: float, most: int) -> Minutiae:
+def _best(minutiae: Minutiae, quality: Array, above: float, most: int) -> Minutiae:
     quality = np.rint(quality * 255 + 1e-6) / 255  # so that equals are equal on every platform
     order = np.argsort(-quality, kind="stable")[:most]
     order = order[quality[order] > above]
-    return Minutiae(spirals.points[order], spirals.directions[order], quality[order])
+    return Minutiae(minutiae.points[order], minutiae.directions[order], quality[order])

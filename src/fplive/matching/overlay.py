@@ -1,4 +1,4 @@
-"""Lays prints on each other without bending them, and says which pairs are worth the bending.
+"""Lays prints on each other without bending them, and gives the cues of their coarse score.
 
 All that two different fingers need is here, so it works on many pairs at once.
 """
@@ -11,11 +11,17 @@ import numpy as np
 
 from fplive.arrays import Array
 from fplive.matching.cells import weights_at
-from fplive.matching.consensus import TINY, Correspondences, find_consensus, likeliest, squared
+from fplive.matching.consensus import (
+    TINY,
+    Correspondences,
+    find_consensus,
+    likeliest,
+    pair_up,
+    squared,
+)
 from fplive.matching.evidence import paired_share
 from fplive.matching.local_descriptors import likeness
 from fplive.matching.minutiae import Minutiae, stacked
-from fplive.matching.pairing import pair_up
 from fplive.matching.pattern import Pattern
 from fplive.matching.warp import Similarity
 from fplive.parallel import keep_working_memory
@@ -38,7 +44,7 @@ class Overlay(NamedTuple):
 def overlay(firsts: Sequence[Pattern], seconds: Sequence[Pattern]) -> Overlay:
     keep_working_memory()
     prints = list(zip(firsts, seconds, strict=True))
-    ours, theirs = (stacked([each.spirals for each in side]) for side in (firsts, seconds))
+    ours, theirs = (stacked([each.minutiae for each in side]) for side in (firsts, seconds))
     candidates = likeliest([likeness(one.descriptors, other.descriptors) for one, other in prints])
     rows = np.arange(len(prints))[:, None]
     here, there = ours[rows, candidates.first], theirs[rows, candidates.second]

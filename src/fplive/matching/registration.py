@@ -11,12 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fplive.arrays import Array
-from fplive.matching.consensus import Correspondences
+from fplive.matching.consensus import Correspondences, pair_up
 from fplive.matching.exact import STEPS
 from fplive.matching.lags import Lags, RidgeGrid
 from fplive.matching.minutiae import Minutiae
 from fplive.matching.normalised import PERIOD
-from fplive.matching.pairing import pair_up
 from fplive.matching.pattern import Pattern
 from fplive.matching.warp import Modes, Similarity, Warp
 
@@ -40,7 +39,7 @@ def register(
     first: Pattern, second: Pattern, rigid: Similarity, pairs: Correspondences
 ) -> Iterator[Registration]:
     """Gives the state after each round, for as long as the caller asks."""
-    ours, theirs = first.spirals, second.spirals
+    ours, theirs = first.minutiae, second.minutiae
     height, width = first.cells.quality.shape
     modes = Modes.over(2 * height, 2 * width, rigid.centre)
     grid = RidgeGrid(first.cells, modes, STRIDE)

@@ -11,7 +11,7 @@ from fplive.errors import CannotJudgeError, Cause, SetupError
 from fplive.images.loading import Source, load_grey, require_many, taken
 from fplive.limits import DECISION_POINT, FALSE_MATCH_RATE
 from fplive.matching.comparison import AT_ONCE, Comparison, compare_each
-from fplive.matching.false_matches import require_rate, rescored
+from fplive.matching.evidence import require_rate, rescored
 from fplive.matching.pattern import Minutia, Pattern, read_pattern
 from fplive.matching.storage import MAGIC, Stored, decode, encode
 from fplive.parallel import batches, one_blas_thread
@@ -83,7 +83,7 @@ class Template:
     @property
     def minutiae(self) -> tuple[Minutia, ...]:
         """Those of all its fingers."""
-        return tuple(each for pattern in self.patterns if pattern for each in pattern.minutiae)
+        return tuple(each for pattern in self.patterns if pattern for each in pattern.in_image)
 
     def __bool__(self) -> bool:
         return any(self.patterns)

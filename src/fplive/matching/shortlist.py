@@ -74,7 +74,7 @@ class Index:
 
 
 def _rows(pattern: Pattern, most: int) -> Array:
-    points, directions = pattern.spirals.points[:most], pattern.spirals.directions[:most]
+    points, directions = pattern.minutiae.points[:most], pattern.minutiae.directions[:most]
     middle = complex(points.real.min() + points.real.max(), points.imag.min() + points.imag.max())
     places = (points - middle / 2) / GRID
     angles = np.angle(directions) * STEPS / (2 * np.pi)

@@ -8,14 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from fplive import limits
+from fplive.arrays import Array
 from fplive.errors import SetupError
-from fplive.matching.cell_coding import decode_cells, encode_cells
-from fplive.matching.exact import STEPS
+from fplive.matching.cells import PHASE_STEP, QUALITY_STEP, Cells
+from fplive.matching.exact import HALF_PHASORS, STEPS
 from fplive.matching.local_descriptors import describe
 from fplive.matching.minutiae import DIRECTIONS, MAX_MINUTIAE, PIXEL_CORNER, Minutiae
-from fplive.matching.normalised import MAX_SIDE, MIN_SIDE
-from fplive.matching.pattern import Pattern
-from fplive.matching.screening import MIN_MINUTIAE
+from fplive.matching.normalised import MAX_SIDE, MIN_SIDE, PERIOD
+from fplive.matching.pattern import MIN_MINUTIAE, Pattern
+from fplive.matching.wave import wraps
 from fplive.ridges.quality import Advice
 
 MAGIC, FORMAT = b"\x89FPT", 1
@@ -90,15 +91,15 @@ def _require(holds: bool) -> None:
 
 
 def _encode_finger(pattern: Pattern) -> bytes:
-    spirals = pattern.spirals
-    minutiae = np.empty(len(spirals), MINUTIA)
-    minutiae["column"], minutiae["row"] = spirals.points.real, spirals.points.imag
-    turned = np.rint(np.angle(1j * spirals.directions) * STEPS / np.pi)
-    minutiae["direction"] = turned % len(DIRECTIONS)
-    minutiae["quality"] = np.rint(255 * spirals.quality)
+    minutiae = pattern.minutiae
+    records = np.empty(len(minutiae), MINUTIA)
+    records["column"], records["row"] = minutiae.points.real, minutiae.points.imag
+    turned = np.rint(np.angle(1j * minutiae.directions) * STEPS / np.pi)
+    records["direction"] = turned % len(DIRECTIONS)
+    records["quality"] = np.rint(255 * minutiae.quality)
     scale = pattern.origin.real, pattern.origin.imag, pattern.pitch, pattern.period
-    head = FINGER.pack(*scale, pattern.density, *pattern.cells.quality.shape, len(spirals))
-    return head + minutiae.tobytes() + encode_cells(pattern.cells)
+    head = FINGER.pack(*scale, pattern.density, *pattern.cells.quality.shape, len(minutiae))
+    return head + records.tobytes() + encode_cells(pattern.cells)
 
 
 def _decode_fingers(body: bytes, count: int) -> tuple[Pattern | None, ...]:
@@ -117,14 +118,71 @@ def _decode_finger(data: bytes) -> Pattern:
     _require(all(abs(offset) <= limits.MAX_SIDE for offset in (left, top)))
     _require(all(SCALES[0] <= scale <= SCALES[1] for scale in (pitch, period)))
     _require(all(MIN_SIDE <= 2 * side <= MAX_SIDE for side in (rows, columns)))
-    minutiae = np.frombuffer(data, MINUTIA, count, FINGER.size)
-    _require(minutiae["column"].max() < 2 * columns and minutiae["row"].max() < 2 * rows)
-    _require(minutiae["direction"].max() < len(DIRECTIONS) and minutiae["quality"].min() > 0)
-    spirals = Minutiae(
-        minutiae["column"].astype(float) + 1j * minutiae["row"].astype(float) + PIXEL_CORNER,
-        DIRECTIONS.take(minutiae["direction"]),
-        minutiae["quality"] / 255,
+    records = np.frombuffer(data, MINUTIA, count, FINGER.size)
+    _require(records["column"].max() < 2 * columns and records["row"].max() < 2 * rows)
+    _require(records["direction"].max() < len(DIRECTIONS) and records["quality"].min() > 0)
+    minutiae = Minutiae(
+        records["column"].astype(float) + 1j * records["row"].astype(float) + PIXEL_CORNER,
+        DIRECTIONS.take(records["direction"]),
+        records["quality"] / 255,
     )
-    cells = decode_cells(data[FINGER.size + minutiae.nbytes :], (rows, columns))
-    descriptors = describe(spirals, cells)
-    return Pattern(spirals, descriptors, cells, complex(left, top), pitch, period, density)
+    cells = decode_cells(data[FINGER.size + records.nbytes :], (rows, columns))
+    descriptors = describe(minutiae, cells)
+    return Pattern(minutiae, descriptors, cells, complex(left, top), pitch, period, density)
+
+
+# For each normal, the steps of phase that a wave gains in one pixel to the right:
+GAINS = np.rint(HALF_PHASORS.real * STEPS / PERIOD).astype(np.int16)
+
+
+def encode_cells(cells: Cells) -> bytes:
+    """Deflates what neighbours do not predict. Predictions are sums, so decoding has no loop."""
+    rows, columns = cells.quality.shape
+    quality = cells.quality.reshape(rows // 2, 2, columns // 2, 2).max(axis=(1, 3))
+    ridged = cells.quality > 0
+    sides, gains = _carrier(cells.normal[ridged])
+    planes = (
+        np.diff(quality.ravel() // QUALITY_STEP, prepend=0),
+        np.diff(cells.normal[::2, ::2][quality > 0], prepend=0),
+        np.diff(sides * cells.phase[ridged], prepend=0) - gains,
+    )
+    # Residuals hardly repeat, but for runs. Each plane gets a Huffman code of its own.
+    deflate = zlib.compressobj(wbits=-zlib.MAX_WBITS, strategy=zlib.Z_RLE)
+    blocks = [
+        deflate.compress(plane.astype(np.uint8).tobytes()) + deflate.flush(zlib.Z_BLOCK)
+        for plane in planes
+    ]
+    return b"".join(blocks) + deflate.flush()
+
+
+def decode_cells(data: bytes, shape: tuple[int, int]) -> Cells:
+    """Raises `ValueError` or `zlib.error` for bytes that hold no such cells."""
+    inflate = zlib.decompressobj(-zlib.MAX_WBITS)
+    planes = np.frombuffer(inflate.decompress(data, 2 * shape[0] * shape[1]), np.uint8)
+    if not inflate.eof or inflate.unused_data:
+        raise ValueError("the stream does not end with the cells")
+
+    rows, columns = shape[0] // 2, shape[1] // 2
+    slopes, rest = np.split(planes, [rows * columns])
+    quality = slopes.cumsum(dtype=np.uint8).reshape(rows, columns) * QUALITY_STEP
+
+    bends, slips = np.split(rest, [np.count_nonzero(quality)])
+    normal = np.zeros_like(quality)
+    normal[quality > 0] = bends.cumsum(dtype=np.uint8)
+    cells = Cells.of_blocks(quality, normal)
+
+    ridged = cells.quality > 0
+    if cells.phase.shape != shape or not 0 < len(slips) == np.count_nonzero(ridged):
+        raise ValueError("the planes do not fit the cells")
+    sides, gains = _carrier(cells.normal[ridged])
+    cells.phase[ridged] = sides * (slips + gains).cumsum(dtype=np.uint8)
+    return cells
+
+
+def _carrier(normals: Array) -> tuple[Array, Array]:
+    """Along rows of cells: signs that undo the normal's wraps, and the phase each should gain."""
+    sides = np.ones(len(normals), np.int8)
+    sides[1:][np.logical_xor.accumulate(wraps(normals[1:], normals[:-1]))] = -1
+    gains = sides * GAINS.take(normals)
+    gains[1:] += gains[:-1]
+    return sides, (gains + PHASE_STEP // 2) & -PHASE_STEP

@@ -93,7 +93,7 @@ class Detector:
         false_match_rate: float = FALSE_MATCH_RATE,
     ) -> "Verification":
         """Is `probe` a live print of the finger in `template`? A bad image does not raise."""
-        from fplive.matching.false_matches import require_rate
+        from fplive.matching.evidence import require_rate
         from fplive.matching.results import best_fingers, make_template
         from fplive.recognition.verification import read, require_image
 
@@ -114,7 +114,7 @@ class Detector:
         false_match_rate: float = FALSE_MATCH_RATE,
     ) -> "Iterator[Verification]":
         """Yields a result for each template and its probe, reading each distinct image once."""
-        from fplive.matching.false_matches import require_rate
+        from fplive.matching.evidence import require_rate
         from fplive.matching.results import Template
         from fplive.recognition.pairs import Image, Pair, compare_pairs
         from fplive.recognition.verification import require_image

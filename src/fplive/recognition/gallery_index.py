@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fplive.errors import SetupError
 from fplive.limits import FALSE_MATCH_RATE, STRANGER_RATES
 from fplive.matching.comparison import compare_each
-from fplive.matching.false_matches import threshold_for
+from fplive.matching.evidence import threshold_for
 from fplive.matching.pattern import Pattern
 from fplive.matching.results import BestFingers, Template
 from fplive.matching.shortlist import SIGNATURE_BYTES, SIGNATURE_VERSION, Index, signature

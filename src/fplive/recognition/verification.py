@@ -19,7 +19,7 @@ from fplive.liveness.result import Result
 from fplive.liveness.scorers.base import Verdict
 from fplive.liveness.scorers.guard import Density
 from fplive.liveness.stages import Print
-from fplive.matching.area import MatchedArea
+from fplive.matching.lags import MatchedArea
 from fplive.matching.results import (
     BestFingers,
     Match,

@@ -25,12 +25,13 @@ from fplive.evaluation.audit import BACKGROUND, PLACEMENT, audit
 from fplive.evaluation.audit_report import audit_findings
 from fplive.evaluation.changes import TURNS
 from fplive.evaluation.entries import Protocol
-from fplive.evaluation.evaluation import Evaluation
+from fplive.evaluation.evaluation import Evaluation, evaluate
 from fplive.evaluation.evaluation_report import evaluation_report
 from fplive.evaluation.explanation import explain_print
 from fplive.evaluation.scored import Scored
 from fplive.evaluation.systems import ModelSystem
 from fplive.files.lists import ImageList
+from fplive.images import loading
 from fplive.liveness.result import Result
 from fplive.liveness.store import Store
 from fplive.parallel import threads
@@ -222,3 +223,13 @@ def test_a_quick_audit_changes_fewer_prints(training_set):
     found = fplive.evaluate(lambda image: calls.append(1) or 70, training_set, audit="quick")
     assert found.audit.images == 50
     assert len(calls) < 60 + 50 * (len(found.audit.effects) + 1)
+
+
+@pytest.mark.parametrize("by_bundle", [True, False])
+def test_each_print_is_decoded_once(monkeypatch, models, small_test_set, by_bundle):
+    decoded, decode = [], loading.decode
+    monkeypatch.setattr(loading, "decode", lambda file: decoded.append(file) or decode(file))
+    detector = Detector(1, models) if by_bundle else lambda image: 100
+    decoded.clear()
+    evaluate(detector, small_test_set, jobs=1)
+    assert sorted(decoded) == sorted(path.read_bytes() for path in small_test_set.rglob("*.png"))

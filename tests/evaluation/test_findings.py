@@ -21,8 +21,7 @@ from fplive.evaluation.plots import figure_file, score_histograms
 from fplive.evaluation.ranking import Ranking, Standing
 from fplive.evaluation.ranking_report import RANKING_TABLES, ranking_report
 from fplive.evaluation.scored import Scored
-from fplive.evaluation.sensors import Overview
-from fplive.evaluation.sensors_report import OVERVIEW_TABLES, overview_report
+from fplive.evaluation.sensors import OVERVIEW_TABLES, Overview, overview_report
 from fplive.evaluation.systems import ModelSystem
 from fplive.liveness.result import Result
 from fplive.parallel import threads

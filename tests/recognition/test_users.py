@@ -11,7 +11,7 @@ from PIL import Image
 
 from fplive import Detector, Gallery, SetupError
 from fplive.datasets.labelled import Dataset, Item
-from fplive.evaluation.enrolled import enrolled_names
+from fplive.evaluation.evaluation import enrolled_names
 from fplive.evaluation.studies import Population, run_study
 from fplive.files.output_types import PLOT, STUDY
 from fplive.images.loading import load_grey

@@ -21,8 +21,7 @@ from fplive.evaluation.evaluation_report import (
 )
 from fplive.evaluation.pairs import build_pairs, pair_lists
 from fplive.evaluation.programs import ProgramSystem
-from fplive.evaluation.sensors import detectors_for, evaluate_root
-from fplive.evaluation.sensors_report import OVERVIEW_TABLES, overview_report
+from fplive.evaluation.sensors import OVERVIEW_TABLES, detectors_for, evaluate_root, overview_report
 from fplive.evaluation.supervision import command_words
 from fplive.files.lists import scored_list
 from fplive.files.output_types import EVALUATION, LABELLED_DETAILS, PAGE, PAGE_WITH_PRINTS

@@ -14,16 +14,17 @@ from fplive.descriptors.banks import Banks
 from fplive.descriptors.bsif import Bsif
 from fplive.evaluation.changes import (
     DAMAGING,
+    GENUINE_CONTROLS,
     HARMLESS,
     MILD,
     TURNS,
-    Change,
+    composite_claims,
     glass_mask,
+    half_fakes,
     in_greys_of,
     non_fingerprints,
 )
-from fplive.evaluation.composites import GENUINE_CONTROLS, composite_claims, half_fakes
-from fplive.evaluation.systems import AuditImage, ModelSystem, SystemUnderTest, result_of
+from fplive.evaluation.systems import AuditImage, Change, ModelSystem, SystemUnderTest, result_of
 from fplive.images.loading import load_grey
 from fplive.liveness.features import Features
 from fplive.liveness.model import Model

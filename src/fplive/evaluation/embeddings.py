@@ -1,14 +1,13 @@
 """Reads an entry's embeddings, and measures their size and a fresh linear classifier on them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from fplive.arrays import Array, Floats, Mask
-from fplive.datasets.labelled import Item
+from fplive.arrays import Array, Floats, Ints, Mask
 from fplive.errors import SetupError
 from fplive.evaluation.scored import Scored
 from fplive.files.text import TextFile
@@ -122,29 +121,6 @@ def _cells(line: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Embedded:
-    items: Sequence[Item]
-    matrix: Matrix
-    usable: Mask
-
-    @classmethod
-    def of(cls, scored: Scored, matrix: Matrix) -> "Embedded":
-        """The row of an image without a score only holds its place."""
-        usable = np.isfinite(matrix.rows).all(axis=1) & ~np.isnan(scored.scores)
-        return cls([item for item, _ in scored.pairs], matrix, usable)
-
-    def examples(self) -> tuple[Floats, Mask]:
-        """The usable rows and their labels, if there are enough to learn from."""
-        live = np.array([item.live for item in self.items], bool)[self.usable]
-        if min(live.sum(), (~live).sum()) < MIN_PER_CLASS:
-            raise SetupError(
-                f"a classifier needs the embeddings of {MIN_PER_CLASS} live and {MIN_PER_CLASS} "
-                f"fake images, but {live.sum()} live and {(~live).sum()} fake have one"
-            )
-        return self.matrix.rows[self.usable], live
-
-
-@dataclass(frozen=True)
 class Representation:
     values: int  # in one embedding
     value_type: str
@@ -157,27 +133,50 @@ class Representation:
         return self.size <= MOST_BYTES
 
 
-def measure_embeddings(tested: Embedded, training: Embedded | None, seed: int) -> Representation:
+def measure_embeddings(
+    tested: Scored, matrix: Matrix, seed: int, training: Scored | None = None
+) -> Representation:
     """Without `training`, each row is judged by a classifier that has not seen its subject."""
-    scores = np.full(len(tested.items), np.nan)
+    items, places = [item for item, _ in tested.pairs], _usable(tested, matrix)
+    rows, scores = matrix.rows[places], np.full(len(items), np.nan)
     if training:
-        fitted = f"fitted to {training.usable.sum()} other images"
-        if tested.usable.any():
-            scores[tested.usable] = _scores(*training.examples(), tested.matrix.rows[tested.usable])
+        examples = own_embeddings(training)
+        used = _usable(training, examples)
+        fitted = f"fitted to {len(used)} other images"
+        if len(places):
+            scores[places] = _scores(examples.rows[used], _enough(training.live[used]), rows)
     else:
-        rows, live = tested.examples()
-        places = np.flatnonzero(tested.usable)
-        folds = make_folds([tested.items[place].group for place in places.tolist()], live, seed)
+        live = _enough(tested.live[places])
+        folds = make_folds([items[place].group for place in places.tolist()], live, seed)
         for held in folds.held_out:
             scores[places[held]] = _scores(rows[~held], live[~held], rows[held])
         by = "subject or finger" if folds.grouped else "image, which is optimistic"
         fitted = f"cross-validated on these images by {by}"
     results = (Result(None if np.isnan(score) else score) for score in scores.tolist())
-    figures = Scored.of(zip(tested.items, results, strict=True)).estimates()
-    matrix = tested.matrix
-    return Representation(
-        matrix.rows.shape[1], matrix.value_type, matrix.row_bytes, fitted, figures
-    )
+    figures = Scored.of(zip(items, results, strict=True)).estimates()
+    return Representation(rows.shape[1], matrix.value_type, matrix.row_bytes, fitted, figures)
+
+
+def own_embeddings(scored: Scored) -> Matrix:
+    """Those in a bundle's results."""
+    rows = [result.embedding for _, result in scored.pairs]
+    length = max((len(row) for row in rows if row), default=0)
+    return Matrix(np.array([row or (np.nan,) * length for row in rows], float), "float32")
+
+
+def _usable(scored: Scored, matrix: Matrix) -> Ints:
+    """The row of an image without a score only holds its place."""
+    return np.flatnonzero(np.isfinite(matrix.rows).all(axis=1) & ~np.isnan(scored.scores))
+
+
+def _enough(live: Mask) -> Mask:
+    """The labels, if there are enough of each class to learn from."""
+    if min(live.sum(), (~live).sum()) < MIN_PER_CLASS:
+        raise SetupError(
+            f"a classifier needs the embeddings of {MIN_PER_CLASS} live and {MIN_PER_CLASS} "
+            f"fake images, but {live.sum()} live and {(~live).sum()} fake have one"
+        )
+    return live
 
 
 def _scores(rows: Floats, live: Mask, probes: Floats) -> Floats:

@@ -10,7 +10,7 @@ from fplive.datasets.competition import DatasetFiles
 from fplive.datasets.degrees import read_degrees
 from fplive.datasets.labelled import Dataset, Item
 from fplive.errors import SetupError
-from fplive.evaluation.embeddings import Embedded, measure_embeddings, read_matrix
+from fplive.evaluation.embeddings import measure_embeddings, read_matrix
 from fplive.evaluation.evaluation import Evaluation
 from fplive.evaluation.pairs import NAME_FINGERS, Integrated, Pair, pair_notes, require_sure_fingers
 from fplive.evaluation.scored import Scored
@@ -83,8 +83,8 @@ def evaluate_entry(
     integrated = protocol.integrated(ims) if ims else None
     representation = None
     if embeddings:
-        embedded = Embedded.of(scored, read_matrix(embeddings, len(protocol.probes)))
-        representation = measure_embeddings(embedded, None, seed)
+        matrix = read_matrix(embeddings, len(protocol.probes))
+        representation = measure_embeddings(scored, matrix, seed)
     return Evaluation(
         subject=f"the entry that wrote {scores.name}",
         data=data,

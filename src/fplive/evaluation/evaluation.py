@@ -1,7 +1,8 @@
 """What an evaluation holds, and how a detector is measured on a dataset."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -11,12 +12,12 @@ import numpy as np
 from fplive.datasets.labelled import Dataset, Item, read_dataset
 from fplive.errors import SetupError
 from fplive.evaluation.audit import FEW_PER_CLASS, MOST_PER_CLASS, Audit, full_audit
-from fplive.evaluation.embeddings import Embedded, Matrix, Representation, measure_embeddings
-from fplive.evaluation.enrolled import enrolled_names
+from fplive.evaluation.embeddings import Representation, measure_embeddings, own_embeddings
 from fplive.evaluation.overlap import duplicate_notes, overlap_notes
 from fplive.evaluation.pairs import Integrated, Pair, build_pairs, pair_notes
 from fplive.evaluation.scored import Scored
 from fplive.evaluation.systems import AuditImage, BundleSystem, FunctionSystem, Run, SystemUnderTest
+from fplive.files.layouts import identifier
 from fplive.files.places import name_of
 from fplive.liveness.bundle import Card
 from fplive.metrics.bootstrap import Estimate
@@ -128,12 +129,10 @@ def evaluate(
     with interpreters_for(len(dataset.items), jobs) as run:
         if isinstance(detector, Detector):
             system: SystemUnderTest = BundleSystem(detector, fingers, run, jobs)
+        elif isinstance(detector, SystemUnderTest):
+            system = detector
         else:
-            system = (
-                detector
-                if isinstance(detector, SystemUnderTest)
-                else FunctionSystem(detector, jobs)
-            )
+            system = FunctionSystem(detector, jobs)
 
         scored, first = _scored(system, dataset.items)
         read = zip(dataset.items, first.answers, strict=True)
@@ -147,8 +146,8 @@ def evaluate(
         verified = _verified(system, pairs, readable if works else set()) if pairs else None
         embeddings = None
         if representation or training:
-            examples = _embedded(_scored(system, training.items)[0]) if training else None
-            embeddings = measure_embeddings(_embedded(scored), examples, seed)
+            examples = _scored(system, training.items)[0] if training else None
+            embeddings = measure_embeddings(scored, own_embeddings(scored), seed, examples)
         audited = None
         if (audit or fakes) and works:
             most = FEW_PER_CLASS if audit == "quick" else MOST_PER_CLASS
@@ -218,8 +217,40 @@ def _verified(system: SystemUnderTest, pairs: Sequence[Pair], readable: set[Item
     return Integrated.of(pairs, map(scores.get, pairs))
 
 
-def _embedded(scored: Scored) -> Embedded:
-    rows = [result.embedding for _, result in scored.pairs]
-    length = max((len(row) for row in rows if row), default=0)
-    matrix = np.array([row or (np.nan,) * length for row in rows], float)
-    return Embedded.of(scored, Matrix(matrix, "float32"))
+def enrolled_names(dataset: Dataset, enrolled: Collection[str]) -> dict[str, str]:
+    """The enrolment's name, as it was typed, for each finger of the dataset that it holds.
+
+    That is `subject/finger`, or the finger alone where no other subject has one of that name.
+    """
+    spellings = defaultdict(list)
+    for name in enrolled:
+        spellings[_plain(name)].append(name)
+    alone = {
+        item.finger: item.finger.removeprefix(f"{item.subject}/")
+        for item in dataset.items
+        if item.finger
+    }
+    uses = Counter(alone.values())
+    found = {}
+    for finger, short in alone.items():
+        names = spellings[_plain(finger)]
+        if not names and uses[short] == 1:
+            names = spellings[_plain(short)]
+        if len(names) > 1:
+            raise SetupError(
+                f"the enrolment has both {names[0]!r} and {names[1]!r}, which a dataset does not "
+                "tell apart; enrol them under names that differ in more than case or zeros"
+            )
+        if names:
+            found[finger] = names[0]
+    if not found:
+        ours = f"names fingers such as {min(alone)!r}" if alone else "names no fingers"
+        raise SetupError(
+            f"no finger of {dataset.source} is enrolled: it {ours}, and the enrolment has "
+            f"{min(enrolled, default='')!r}; give them the same names in a CSV's finger column"
+        )
+    return found
+
+
+def _plain(name: str) -> tuple[str | None, ...]:
+    return tuple(map(identifier, name.split("/")))

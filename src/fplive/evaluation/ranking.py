@@ -2,13 +2,12 @@
 
 import json
 import os
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import isfinite, nan
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from fplive.datasets.competition import (
     AUDIT,
@@ -19,7 +18,7 @@ from fplive.datasets.competition import (
     find_entries,
     passed_over,
 )
-from fplive.datasets.labelled import UNSTATED, read_dataset
+from fplive.datasets.labelled import read_dataset
 from fplive.errors import SetupError
 from fplive.evaluation.audit import HALF_FAKES, NON_FINGERPRINTS
 from fplive.evaluation.changes import TURNS
@@ -36,55 +35,7 @@ MOST_PROBLEM = 400  # characters
 TIE_DIGITS = 9
 
 Read = TypeVar("Read")
-
-
-@dataclass(frozen=True)
-class AuditRecord:
-    """From an entry's JSON of `evaluate --audit`. Rates are in percent, and NaN if not measured."""
-
-    glass: float  # decisions changed by clean glass
-    turns: float  # and by the worst turn
-    small_contact: float  # fakes accepted
-    non_fingerprints: float  # accepted, like the next two
-    half_fakes: float
-    composites: float  # the worst kind
-    ms_per_image: float
-    peak_mib: float
-    problems: list[str]
-
-    @classmethod
-    def read(cls, path: Path) -> "AuditRecord":
-        with path.open("rb") as file:
-            content = file.read(MAX_RECORD_BYTES)
-        try:
-            return cls._of(json.loads(content))
-        except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
-            raise SetupError(f"{path} is not the JSON of `evaluate` on one dataset") from None
-
-    @classmethod
-    def _of(cls, record: dict[str, Any]) -> "AuditRecord":
-        audit = record["audit"] or {}
-        effects, accepted = audit.get("effects", {}), audit.get("intruders", {})
-        attacks = (each for each in audit.get("composites", {}).values() if not each["should_pass"])
-
-        def effect(names: Iterable[str], figure: str) -> float:
-            return _highest(effects[name][figure] for name in names if name in effects)
-
-        return cls(
-            effect(["clean glass"], "decisions_changed"),
-            effect(TURNS, "decisions_changed"),
-            effect(["small contact"], "fakes_accepted"),
-            _highest([accepted.get(NON_FINGERPRINTS)]),
-            _highest([accepted.get(HALF_FAKES)]),
-            _highest(each["accepted"] for each in attacks),
-            _highest([record["ms_per_image"]]),
-            _highest([record.get("peak_mib")]),
-            [str(problem)[:MOST_PROBLEM] for problem in record.get("problems", [])],
-        )
-
-
-def _highest(values: Iterable[float | None]) -> float:
-    return max((float(each) for each in values if each is not None and isfinite(each)), default=nan)
+AuditRecord: TypeAlias = dict[str, Any]  # as `_read_audit` gives it
 
 
 @dataclass(frozen=True)
@@ -109,18 +60,12 @@ class Standing:
 
         None if there are none, and for an entry without a rank.
         """
-        missed: dict[str, list[Rate]] = defaultdict(list)
-        for scored in self.liveness.values():
-            for material, fakes in scored.materials().items():
-                missed[material].append(fakes.errors)
-        pooled = {
-            material: Rate(sum(r.events for r in rates), sum(r.total for r in rates))
-            for material, rates in missed.items()
-        }
-        if not self.rank or set(pooled) <= {UNSTATED}:
+        pooled = Scored.of(pair for each in self.liveness.values() for pair in each.pairs)
+        missed = {name: fakes.errors for name, fakes in pooled.named_materials().items()}
+        if not (self.rank and missed):
             return None
-        worst = max(sorted(pooled), key=lambda name: (pooled[name].value, pooled[name].total))
-        return (worst, pooled[worst]) if pooled[worst].events else None
+        worst = max(sorted(missed), key=lambda name: (missed[name].value, missed[name].total))
+        return (worst, missed[worst]) if missed[worst].events else None
 
 
 @dataclass(frozen=True)
@@ -238,8 +183,38 @@ def _read(entry: EntryFiles, protocols: Mapping[str, Protocol]) -> Standing:
             standing.liveness[dataset] = scored
         if protocol.pairs and (integrated := attempt(dataset, IMS, protocol.integrated)):
             standing.integrated[dataset] = integrated.values()
-        if (dataset, AUDIT) in entry.outputs and (
-            audit := attempt(dataset, AUDIT, AuditRecord.read)
-        ):
+        if (dataset, AUDIT) in entry.outputs and (audit := attempt(dataset, AUDIT, _read_audit)):
             standing.audits[dataset] = audit
     return standing
+
+
+def _read_audit(path: Path) -> AuditRecord:
+    """From an entry's JSON of `evaluate --audit`. Rates are in percent, and NaN if not measured."""
+
+    def effect(names: Iterable[str], figure: str) -> float:
+        return _highest(*(effects[name][figure] for name in names if name in effects))
+
+    with path.open("rb") as file:
+        content = file.read(MAX_RECORD_BYTES)
+    try:
+        record = json.loads(content)
+        audit = record["audit"] or {}
+        effects, accepted = audit.get("effects", {}), audit.get("intruders", {})
+        attacks = (each for each in audit.get("composites", {}).values() if not each["should_pass"])
+        return {
+            "glass": effect(["clean glass"], "decisions_changed"),
+            "turns": effect(TURNS, "decisions_changed"),
+            "small_contact": effect(["small contact"], "fakes_accepted"),
+            "non_fingerprints": _highest(accepted.get(NON_FINGERPRINTS)),
+            "half_fakes": _highest(accepted.get(HALF_FAKES)),
+            "composites": _highest(*(each["accepted"] for each in attacks)),
+            "ms_per_image": _highest(record["ms_per_image"]),
+            "peak_mib": _highest(record.get("peak_mib")),
+            "problems": [str(problem)[:MOST_PROBLEM] for problem in record.get("problems", [])],
+        }
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
+        raise SetupError(f"{path} is not the JSON of `evaluate` on one dataset") from None
+
+
+def _highest(*values: float | None) -> float:
+    return max((float(each) for each in values if each is not None and isfinite(each)), default=nan)

@@ -1,7 +1,9 @@
 """The report of `rank`."""
 
-from dataclasses import asdict, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from math import isnan, nan
 from typing import Any
 
@@ -70,14 +72,11 @@ def ranking_report(ranking: Ranking) -> Report:
         for standing in ranking.standings
         if standing.liveness
     }
-    tables = (
-        make(ranking) for make in (_leaderboard, _audits, _by_dataset, _by_material, _neighbours)
-    )
     return summary_report(
         f"Liveness ranking: {ranking.data}",
         verdict,
         ranking.notes,
-        [table for table in tables if table.rows],
+        [table for table in _tables(ranking) if table.rows],
         legends=LEGENDS,
         det=partial(det_curves, ranking.data, list(ranking.protocols), curves),
         record=record,
@@ -105,7 +104,7 @@ def _standing_record(ranking: Ranking, standing: Standing) -> dict[str, Any]:
         },
         "problems": standing.problems,
         "flaws": _flaws(standing),
-        "audits": {name: asdict(audit) for name, audit in standing.audits.items()},
+        "audits": standing.audits,
         "datasets": {
             name: {**figures, "integrated": standing.integrated.get(name)}
             for name, figures in standing.figures.items()
@@ -122,6 +121,36 @@ def _sheet(ranking: Ranking) -> bytes:
         for row, standing in zip(board.rows, ranking.standings, strict=True)
     ]
     return replace(board, header=header, rows=rows).csv()
+
+
+def _tables(ranking: Ranking) -> Iterator[Table]:
+    """Those of what was not measured have no rows."""
+    data, standings = ranking.data, ranking.standings
+    yield _leaderboard(ranking)
+
+    rows: list[list[Cell]] = [
+        [s.name, dataset, *(audit[key] for key in AUDIT_COLUMNS), " ".join(audit["problems"])]
+        for s in standings
+        for dataset, audit in s.audits.items()
+    ]
+    header = ["entry", "dataset", *AUDIT_COLUMNS.values(), "problem"]
+    yield Table("audits", "Each entry's audit, with rates in percent", data, header, rows)
+
+    rows = [[s.rank, s.name, *_strict_aces(ranking, s)] for s in standings]
+    header = ["rank", "entry", *ranking.protocols]
+    yield Table("datasets", "Strict ACE on each dataset, in percent", data, header, rows, DIGITS)
+
+    results = {(s.name, dataset): each for s in standings for dataset, each in s.liveness.items()}
+    yield materials_table(("entry", "dataset"), results, data, DIGITS)
+
+    rows = [
+        [first.name, second.name, first.lead.gap, 100 * first.lead.p_value, _ahead(first)]
+        for first, second in pairwise(standings)
+        if first.lead
+    ]
+    header = ["entry", "the next", "lead in points", "chance (%)", "really differ"]
+    title = "Neighbours, by a paired bootstrap over subjects, with 95% intervals"
+    yield Table("neighbours", title, data, header, rows, DIGITS)
 
 
 def _leaderboard(ranking: Ranking) -> Table:
@@ -151,18 +180,18 @@ def _leaderboard(ranking: Ranking) -> Table:
 
 def _flaws(standing: Standing) -> list[str]:
     """What its audit shows on any dataset."""
-    failing = any(audit.problems for audit in standing.audits.values())
+    failing = any(audit["problems"] for audit in standing.audits.values())
     found = [flaw for key, flaw in FLAWS.items() if _exceeds(standing, key)]
     return found + (["fails in some runs"] if failing else [])
 
 
 def _exceeds(standing: Standing, rate: str) -> bool:
-    return any(getattr(audit, rate) > TOLERATED for audit in standing.audits.values())
+    return any(audit[rate] > TOLERATED for audit in standing.audits.values())
 
 
 def _audit_summary(ranking: Ranking, standing: Standing) -> str:
     """An entry is called clear only if it was audited on every dataset."""
-    audited = sum(not isnan(audit.glass) for audit in standing.audits.values())
+    audited = sum(not isnan(audit["glass"]) for audit in standing.audits.values())
     found = _flaws(standing)
     if not audited:
         found.append("not audited")
@@ -208,43 +237,3 @@ def _ahead(standing: Standing) -> str | None:
 
 def _strict_aces(ranking: Ranking, standing: Standing) -> list[float]:
     return [standing.figures.get(name, {}).get("strict_ace", nan) for name in ranking.protocols]
-
-
-def _by_dataset(ranking: Ranking) -> Table:
-    rows: list[list[Cell]] = [
-        [s.rank, s.name, *_strict_aces(ranking, s)] for s in ranking.standings
-    ]
-    header = "rank", "entry", *ranking.protocols
-    return Table(
-        "datasets", "Strict ACE on each dataset, in percent", ranking.data, header, rows, DIGITS
-    )
-
-
-def _audits(ranking: Ranking) -> Table:
-    rows: list[list[Cell]] = [
-        [s.name, dataset, *(getattr(audit, key) for key in AUDIT_COLUMNS), " ".join(audit.problems)]
-        for s in ranking.standings
-        for dataset, audit in s.audits.items()
-    ]
-    header = "entry", "dataset", *AUDIT_COLUMNS.values(), "problem"
-    return Table("audits", "Each entry's audit, with rates in percent", ranking.data, header, rows)
-
-
-def _by_material(ranking: Ranking) -> Table:
-    results = {
-        (standing.name, dataset): scored
-        for standing in ranking.standings
-        for dataset, scored in standing.liveness.items()
-    }
-    return materials_table(("entry", "dataset"), results, ranking.data, DIGITS)
-
-
-def _neighbours(ranking: Ranking) -> Table:
-    rows: list[list[Cell]] = [
-        [first.name, second.name, first.lead.gap, 100 * first.lead.p_value, _ahead(first)]
-        for first, second in zip(ranking.standings, ranking.standings[1:], strict=False)
-        if first.lead
-    ]
-    header = "entry", "the next", "lead in points", "chance (%)", "really differ"
-    title = "Neighbours, by a paired bootstrap over subjects, with 95% intervals"
-    return Table("neighbours", title, ranking.data, header, rows, DIGITS)

@@ -4,7 +4,6 @@ import base64
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from math import isnan
 from typing import TYPE_CHECKING, Any
 
 from fplive import __version__
@@ -80,12 +79,6 @@ def figures_record(figures: Mapping[str, Estimate]) -> dict[str, Any]:
 
 
 def as_json(record: object) -> bytes:
-    return json.dumps(_without_nan(record), indent=2, allow_nan=False).encode() + b"\n"
-
-
-def _without_nan(value: object) -> object:
-    if isinstance(value, dict):
-        return {key: _without_nan(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_without_nan(each) for each in value]
-    return None if isinstance(value, float) and isnan(value) else value
+    """With null in place of NaN, which JSON lacks."""
+    plain = json.loads(json.dumps(record), parse_constant=lambda _: None)
+    return json.dumps(plain, indent=2).encode() + b"\n"

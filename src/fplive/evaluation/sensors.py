@@ -1,21 +1,56 @@
-"""Several sensors' bundles, each on its own test set and on the others'."""
+"""`evaluate` on a root: each sensor's bundle on its own test set and the others', side by side."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from fplive.datasets.editions import Root, Sensor, sensor_key
 from fplive.datasets.labelled import Dataset
 from fplive.errors import SetupError
+from fplive.evaluation.audit_report import audit_findings
 from fplive.evaluation.evaluation import Evaluation, evaluate
+from fplive.evaluation.evaluation_report import MATERIAL_FIGURES, details_sheet, evaluation_record
+from fplive.evaluation.findings import cautions, counted
+from fplive.evaluation.plots import det_curves
+from fplive.evaluation.report import Report, summary_report
 from fplive.evaluation.scored import Scored, average, average_strict_ace
+from fplive.evaluation.tables import Cell, Table
+from fplive.files.places import name_of
 from fplive.liveness.store import Store
 from fplive.metrics.bootstrap import Estimate
 from fplive.metrics.rates import equal_error
 from fplive.parallel import progress
 from fplive.recognition.detector import Detector
+
+SENSOR_COLUMNS = {
+    "ace": "ACE",
+    "ferrlive": "Ferrlive",
+    "ferrfake": "Ferrfake",
+    "frej": "Frej",
+    "eer": "EER",
+    "svm_eer": "SVM EER",
+}
+INTEGRATED_COLUMNS = {"fnmr": "FNMR", "fmr": "FMR", "iapmr": "IAPMR", "accuracy": "accuracy"}
+CROSSED = {
+    "cross-sensor": ("strict_ace", "Strict ACE"),
+    "cross-sensor-frej": ("frej", "Frej"),
+    "cross-sensor-svm": ("svm_eer", "The SVM's own EER"),
+}
+OVERVIEW_TABLES = (
+    "sensors",
+    "sensors-materials",
+    "sensors-integrated",
+    "sensors-embeddings",
+    *CROSSED,
+)
+LEGENDS = {
+    "cross-sensor": (
+        "A bundle should give -1000 for another sensor's prints, which is an error here. The next "
+        "tables show how often it did, and what its SVM alone would have made of them."
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -89,3 +124,109 @@ def evaluate_root(
     ]
     figures = {a.label: {b.label: crossed(a, b) for b in results} for a in results}
     return Overview(root, results, figures, [*notes, *lacking])
+
+
+def overview_report(overview: Overview) -> Report:
+    data, verdict, strict = name_of(overview.root), _verdict(overview), overview.strict_ace
+    first, *_ = overview.evaluations.values()
+    record = {
+        "data": data,
+        "verdict": " ".join(verdict),
+        "sensors": {name: evaluation_record(each) for name, each in overview.evaluations.items()},
+        "average": {
+            "of": list(overview.averaged),
+            **{name: overview.mean(name) for name in first.figures if "/" not in name},
+            "intervals": {"strict_ace": [strict.low, strict.high]},
+        },
+        "cross_sensor": overview.crossed,
+        "cautions": overview.notes,
+    }
+    panel = "Each bundle on its own sensor"
+    curves = {label: {panel: each.scored} for label, each in overview.averaged.items()}
+    rows = (
+        (f"{sensor.folder.relative_to(overview.root).as_posix()}/{item.name}", item, result)
+        for sensor, each in overview.by_sensor.items()
+        for item, result in each.scored.pairs
+    )
+    return summary_report(
+        f"Liveness evaluation: {data}",
+        verdict,
+        _cautions(overview),
+        [each for each in _tables(overview, data) if each.rows],
+        legends=LEGENDS,
+        det=partial(det_curves, data, [panel], curves),
+        record=record,
+        sheet=partial(details_sheet, list(rows)),
+    )
+
+
+def _verdict(overview: Overview) -> list[str]:
+    errors = {label: each.figures["strict_ace"].value for label, each in overview.averaged.items()}
+    if not errors:
+        return ["No sensor has both live prints and fakes, so there is no average."]
+    strict, worst = overview.strict_ace, max(errors, key=errors.__getitem__)
+    sentences = [
+        f"Average strict ACE {strict.value:.1f}% (95% interval {strict.interval_text()}) over "
+        f"{counted(len(errors), 'sensor')}, which counts an image without a score as an error."
+    ]
+    if len(errors) > 1 and errors[worst]:
+        sentences.append(f"The worst is {worst}, with {errors[worst]:.1f}%.")
+    return sentences
+
+
+def _cautions(overview: Overview) -> list[str]:
+    """The root's own, then the sensors', with their audits. One that several share stands once."""
+    sensors: dict[str, list[str]] = {}
+    for label, each in overview.evaluations.items():
+        for note in cautions(each) + (audit_findings(each.audit) if each.audit else []):
+            sensors.setdefault(note, []).append(label)
+    return overview.notes + [f"{', '.join(labels)}: {note}" for note, labels in sensors.items()]
+
+
+def _tables(overview: Overview, data: str) -> Iterator[Table]:
+    """Those of what was not measured have no rows."""
+    sensors: list[list[Cell]] = []
+    materials: list[list[Cell]] = []
+    integrated, embeddings = {}, {}
+    for label, each in overview.evaluations.items():
+        values = (each.figures[key].value for key in SENSOR_COLUMNS)
+        recipe = each.card.recipe if each.card else None
+        sensors.append([label, recipe, each.figures["strict_ace"], *values])
+        for material, fakes in each.scored.named_materials().items():
+            figures = (each.figures[f"{key}/{material}"] for key in MATERIAL_FIGURES)
+            materials.append([label, material, fakes.total, *figures])
+        if each.integrated:
+            integrated[label] = [each.integrated.figures[key] for key in INTEGRATED_COLUMNS]
+        if each.representation:
+            embeddings[label] = each.representation
+
+    means = map(overview.mean, SENSOR_COLUMNS)
+    sensors.append([f"average of {len(overview.averaged)}", None, overview.strict_ace, *means])
+    title = "Each sensor's bundle and LivDet's average, in percent with 95% intervals"
+    header = ["sensor", "method", "strict ACE", *SENSOR_COLUMNS.values()]
+    yield Table("sensors", title, data, header, sensors)
+
+    title = "Each sensor's fakes by material, the worst first, in percent with 95% intervals"
+    header = ["sensor", "material", "fakes", *MATERIAL_FIGURES.values()]
+    yield Table("sensors-materials", title, data, header, materials)
+
+    title = "The integrated score at 50, in percent with 95% intervals"
+    header = ["sensor", *INTEGRATED_COLUMNS.values()]
+    yield Table("sensors-integrated", title, data, header, _with_average(integrated))
+
+    rows = _with_average({name: [each.figures["strict_ace"]] for name, each in embeddings.items()})
+    sizes = [*(each.size for each in embeddings.values()), None]
+    rows = [[*row, size] for row, size in zip(rows, sizes, strict=False)]
+    title = "A fresh linear classifier on the embeddings, in percent with 95% intervals"
+    yield Table("sensors-embeddings", title, data, ("sensor", "strict ACE", "bytes"), rows)
+
+    for name, (key, figure) in CROSSED.items() if len(overview.crossed) > 1 else ():
+        rows = [[n, *(each[key] for each in on.values())] for n, on in overview.crossed.items()]
+        title = f"{figure} of each bundle on each sensor's test set, in percent"
+        yield Table(name, title, data, ("bundle", *overview.crossed), rows)
+
+
+def _with_average(by_sensor: dict[str, list[Estimate]]) -> list[list[Cell]]:
+    means = (average([e.value for e in column]) for column in zip(*by_sensor.values(), strict=True))
+    rows: list[list[Cell]] = [[sensor, *figures] for sensor, figures in by_sensor.items()]
+    return rows and [*rows, [f"average of {len(rows)}", *means]]

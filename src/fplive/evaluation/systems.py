@@ -14,7 +14,6 @@ from fplive.arrays import Grey
 from fplive.datasets.degrees import is_degree
 from fplive.datasets.labelled import Item
 from fplive.errors import CannotJudgeError
-from fplive.evaluation.changes import Change
 from fplive.images.loading import Source, load_grey, pixel_digest
 from fplive.limits import FAILURE
 from fplive.liveness.result import Result
@@ -26,6 +25,7 @@ LOST = Result(None, reason="the entry's run failed")
 MOST_QUOTED = 200  # characters of an entry's own text
 
 T = TypeVar("T")
+Change: TypeAlias = Callable[[Grey], Grey]
 
 
 @dataclass(frozen=True)

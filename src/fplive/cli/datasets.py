@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fplive.cli.options import say
 from fplive.datasets.labelled import Dataset, read_dataset
-from fplive.files.lists import ImageList, scored_list
+from fplive.files.lists import ImageList
 from fplive.files.outputs import Output, check_apart
 from fplive.files.places import PathsFrom
 
@@ -27,10 +27,6 @@ def open_list(path: Path, options: Namespace, *beside: Path, fingers: bool = Fal
     images = ImageList(path, options.encoding, _paths_from(options, path, *beside), fingers=fingers)
     images.refuse_labels()
     return images
-
-
-def open_scored_list(path: Path, options: Namespace) -> ImageList:
-    return scored_list(path, options.encoding)
 
 
 def _paths_from(options: Namespace, *files: Path) -> PathsFrom | None:

@@ -44,7 +44,15 @@ def open_root(folder: Path, options: Namespace, role: Role, *, spare_maps: bool 
     root = find_sensors(
         folder, options.edition, mapped, role, spare_maps=spare_maps, skip=options.skip
     )
-    say(*mapping_lines(root, options.edition))
+    rows = [("dataset", "sensor", "folder", "live", "fake")]
+    for sensor in root.sensors:
+        fakes = "none: live only" if sensor.live_only else str(sensor.fakes)
+        rows.append((str(sensor.number), sensor.name, str(sensor.folder), str(sensor.live), fakes))
+    missing = [
+        f"no folder for dataset {number} of LivDet {options.edition}, {name}"
+        for number, name in root.missing.items()
+    ]
+    say(f"Sensors in {root.folder}:", *table(rows), *(f"  {n}" for n in missing + root.notes))
     return root
 
 
@@ -54,18 +62,6 @@ def root_words(options: Namespace, spare: Collection[str] = ()) -> list[object]:
     needed = ((name, number) for name, number in options.map if name not in spare)
     words += [f"--map={name}={SKIP if n is None else n}" for name, n in needed]
     return words + [f"--skip={name}" for name in options.skip]
-
-
-def mapping_lines(root: Root, edition: int | None) -> list[str]:
-    rows = [("dataset", "sensor", "folder", "live", "fake")]
-    for sensor in root.sensors:
-        fakes = "none: live only" if sensor.live_only else str(sensor.fakes)
-        rows.append((str(sensor.number), sensor.name, str(sensor.folder), str(sensor.live), fakes))
-    missing = [
-        f"no folder for dataset {number} of LivDet {edition}, {name}"
-        for number, name in root.missing.items()
-    ]
-    return [f"Sensors in {root.folder}:", *table(rows), *(f"  {n}" for n in missing + root.notes)]
 
 
 def _mapping(text: str) -> tuple[str, int | None]:

@@ -1,9 +1,11 @@
 """An organiser's two folders: the datasets' lists and labels, and the entries' output files."""
 
+import math
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from fplive.errors import SetupError
@@ -12,6 +14,7 @@ from fplive.files.layouts import folded
 from fplive.files.places import unquoted
 from fplive.files.text import TextFile
 from fplive.images.formats import SUFFIXES
+from fplive.limits import FAILURE
 
 PROBES, TEMPLATES, LABELS = "probes", "templates", "labels"
 LIVENESS, IMS, AUDIT = "liveness", "ims", "audit"
@@ -158,3 +161,29 @@ def _lists_images(path: Path) -> bool:
 
 def passed_over(why: str, names: list[str]) -> list[str]:
     return [f"Passed over, as {why}: {first_few(names)}"] if names else []
+
+
+def read_degrees(output: Path, most: int) -> tuple[list[float | None], int]:
+    """An output file's first `most` degrees, with None for -1000, and how many it has."""
+    lines = _numbers(TextFile.open(output))
+    scores = list(islice(lines, most))
+    return scores, len(scores) + sum(1 for _ in lines)
+
+
+def is_degree(score: float) -> bool:
+    return score == FAILURE or 0 <= score <= 100
+
+
+def _numbers(output: TextFile) -> Iterator[float | None]:
+    for number, line in enumerate(output.lines(), 1):
+        if not (text := line.strip()):
+            continue
+        try:
+            score = float(text.replace(",", "."))
+        except ValueError:
+            score = math.nan
+        if not is_degree(score):
+            raise SetupError(
+                f"line {number} of {output.path} is {text[:40]!r}; write 0 to 100, or {FAILURE}"
+            )
+        yield None if score == FAILURE else score

@@ -6,8 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from fplive.datasets.competition import DatasetFiles
-from fplive.datasets.degrees import read_degrees
+from fplive.datasets.competition import DatasetFiles, read_degrees
 from fplive.datasets.labelled import Dataset, Item
 from fplive.errors import SetupError
 from fplive.evaluation.embeddings import measure_embeddings, read_matrix

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from fplive.datasets.degrees import read_degrees
+from fplive.datasets.competition import read_degrees
 from fplive.datasets.labelled import Dataset, readable
 from fplive.errors import SetupError
 from fplive.evaluation.supervision import Ending, supervise

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from fplive.arrays import Grey
-from fplive.datasets.degrees import is_degree
+from fplive.datasets.competition import is_degree
 from fplive.datasets.labelled import Item
 from fplive.errors import CannotJudgeError
 from fplive.images.loading import Source, load_grey, pixel_digest

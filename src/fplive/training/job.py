@@ -5,7 +5,6 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from math import isnan
 
 import numpy as np
 
@@ -38,18 +37,12 @@ class Job:
 
     def without_fakes(self) -> "Job":
         target = replace(self.recipe.target, ferrfake=None)
-        return replace(self, recipe=replace(LiveOnlyRecipe.of(self.recipe), target=target))
+        return replace(self, recipe=LiveOnlyRecipe(**vars(replace(self.recipe, target=target))))
 
     def digest(self, items: Sequence[Item], *more: object) -> str:
         """Equal where this release would do the same work on the same files."""
-        settings = (
-            str(self.recipe),
-            type(self.recipe).__name__,
-            self.recipe.target,
-            self.seed,
-            *more,
-        )
-        pipeline = self.recipe.pipeline()
+        recipe, pipeline = self.recipe, self.recipe.pipeline()
+        settings = str(recipe), type(recipe).__name__, recipe.target, self.seed, *more
         parts = digest_of(pipeline.filters()) + revisions(pipeline.plugins)
         digest = hashlib.sha256(ascii((__version__, settings, parts)).encode())
         for item in items:
@@ -136,7 +129,7 @@ def build_bundle(trained: Trained, dataset: int, sensor: str, source: str) -> Bu
         live_images=int(live.sum()),
         fake_images=int((~live).sum()),
         cross_validated={
-            name: round(rates[key], 2) for key, name in shown.items() if not isnan(rates[key])
+            name: round(rates[key], 2) for key, name in shown.items() if not np.isnan(rates[key])
         },
         grouped=trained.folds.grouped,
         user_specific=usable[0].shift is not None,

@@ -78,12 +78,12 @@ def train(
     examples = _examples(samples, folds, jobs)
     same_prints = tuple(samples.digests), folds.index.tobytes(), samples.pipeline.preparations
     with single_threaded_blas()():
-        *by_fold, scorers = train_scorers(
+        *by_fold, scorers = _train_scorers(
             recipe.scorers(), examples, samples.shared.setdefault(same_prints, {})
         )
         if calibration:
             folds = folds_of([sample.item for sample in calibration.usable], seed)
-            *by_fold, scorers = recalibrated(scorers, _examples(calibration, folds, jobs))
+            *by_fold, scorers = _recalibrated(scorers, _examples(calibration, folds, jobs))
         embedding = Embedding.learn(examples.textures()[0])
     model = Model(samples.pipeline, scorers, embedding)
     notes = [SHARED_SUBJECTS] if folds.shares_subjects else []
@@ -138,14 +138,13 @@ class CrossFit:
         return measures[chosen[owners]]
 
 
-def train_scorers(
-    scorers: Sequence[Scorer], examples: Examples, known: dict[Hashable, Any] | None = None
+def _train_scorers(
+    scorers: Sequence[Scorer], examples: Examples, known: dict[Hashable, Any]
 ) -> list[tuple[Scorer, ...]]:
     """The scorers as trained without each fold in turn, and lastly on all the prints.
 
     `known` keeps the fits that other recipes on the same prints can use too.
     """
-    known = {} if known is None else known
     sets = _sets(examples)
     done: list[CrossFit] = []
     for scorer in progress(scorers, len(scorers), "fitting"):
@@ -156,10 +155,10 @@ def train_scorers(
     return [_calibrated(done, index, examples, chosen) for index, chosen in enumerate(sets)]
 
 
-def recalibrated(scorers: Sequence[Scorer], examples: Examples) -> list[tuple[Scorer, ...]]:
+def _recalibrated(scorers: Sequence[Scorer], examples: Examples) -> list[tuple[Scorer, ...]]:
     """Those that read the heads take their thresholds from prints that none was fitted to.
 
-    As `train_scorers`: without each fold of these prints in turn, and lastly from all of them.
+    As `_train_scorers`: without each fold of these prints in turn, and lastly from all of them.
     """
     sets = _sets(examples)
     done = [CrossFit([scorer] * len(sets)) for scorer in scorers]

@@ -25,7 +25,7 @@ from fplive.evaluation.sensors import OVERVIEW_TABLES, detectors_for, evaluate_r
 from fplive.evaluation.supervision import command_words
 from fplive.files.lists import scored_list
 from fplive.files.output_types import EVALUATION, LABELLED_DETAILS, PAGE, PAGE_WITH_PRINTS
-from fplive.files.outputs import Output, check_apart, check_outputs
+from fplive.files.outputs import Output, check_apart, check_outputs, write_together
 from fplive.files.places import name_of
 from fplive.limits import ENTRY_LINE_SECONDS, ENTRY_START_SECONDS
 from fplive.recognition.detector import Detector
@@ -149,7 +149,7 @@ def run(options: Namespace) -> None:
         )
         writer = ReportWriter(options, (), ())
         _add_pairs(open_dataset(options.data, options), options, writer)
-        writer.save()
+        write_together(writer.other_files)
     else:
         raise SetupError(
             "call `liveness evaluate N DATA`, `liveness evaluate ROOT --edition YEAR`, or "
@@ -238,7 +238,6 @@ def _add_pairs(dataset: Dataset, options: Namespace, writer: ReportWriter) -> No
     pairs = build_pairs(dataset, options.seed)
     lists = pair_lists(pairs, options.write_pairs)
     check_outputs(*writer.outputs, *lists, folder=options.write_pairs)
-    for output, content in lists.items():
-        writer.add(output, content)
+    writer.other_files |= lists
     counts = ", ".join(f"{n} {kind}" for kind, n in Counter(pair.kind for pair in pairs).items())
     say(f"For {' and '.join(str(output.path) for output in lists)}: {counts} pairs")

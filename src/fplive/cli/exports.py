@@ -3,111 +3,69 @@
 from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from fplive.cli.options import show
 from fplive.errors import SetupError
 from fplive.evaluation.plots import figure_file, panel_files
 from fplive.evaluation.report import Report, as_json
-from fplive.evaluation.tables import Table
 from fplive.files.output_types import CSV_TABLE, LATEX_TABLE, PLOT
 from fplive.files.outputs import Output, check_distinct, check_outputs, write_together
 from fplive.files.places import name_of, same_file
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 EXPORT_OPTIONS = ("--tables", "--plots", "--plot-format", "--single-plots")
 
 
-class Exports:
-    """Takes the names of all that may be written, so that they can be checked before the work.
-
-    What is added waits for `save`, which replaces it all together.
-    """
-
-    def __init__(self, options: Namespace, tables: Iterable[str], plots: Iterable[str]) -> None:
-        if (options.plot_format or options.single_plots) and not options.plots:
-            option = "--plot-format" if options.plot_format else "--single-plots"
-            raise SetupError(f"{option} is for the plots' files; add --plots DIR")
-        self._singly: bool = options.single_plots
-        self.format: str = options.plot_format or "png"
-        self._folders: list[Path] = list(filter(None, (options.tables, options.plots)))
-        self._contents: dict[Output, bytes] = {}
-        self._tables = {
-            name: (
-                Output(options.tables / f"{name}.csv", CSV_TABLE),
-                Output(options.tables / f"{name}.tex", LATEX_TABLE),
-            )
-            for name in (tables if options.tables else ())
-        }
-        self._plots = {
-            name: Output(options.plots / f"{name}.{self.format}", PLOT)
-            for name in (plots if options.plots else ())
-        }
-
-    @property
-    def outputs(self) -> list[Output]:
-        return [*(each for both in self._tables.values() for each in both), *self._plots.values()]
-
-    def check(self, *others: Output | None, folder: Path | None = None) -> None:
-        """Checks the command's other outputs with these, and makes the folders."""
-        outputs = *others, *self.outputs
-        check_distinct(outputs)  # first, so that a wrong call makes no folder
-        for each in filter(None, (*self._folders, folder)):
-            check_outputs(folder=each)
-        check_outputs(*outputs)
-
-    def add(self, output: Output, content: bytes) -> None:
-        self._contents[output] = content
-
-    def add_tables(self, tables: Iterable[Table]) -> None:
-        for table in tables if self._tables else ():
-            sheet, latex = self._tables[table.name]
-            self.add(sheet, table.csv())
-            self.add(latex, table.latex())
-
-    def add_plot(self, name: str, plot: "Figure") -> None:
-        path = self._plots[name].path
-        self.add(self._plots[name], figure_file(plot, self.format))
-        for panel, content in panel_files(plot, self.format).items() if self._singly else ():
-            output = Output(path.with_name(f"{path.stem}-{panel}{path.suffix}"), PLOT)
-            check_outputs(output)
-            self.add(output, content)
-
-    def save(self) -> None:
-        write_together(self._contents)
-
-
-class ReportWriter(Exports):
+class ReportWriter:
     """Knows all the files that the options ask for, so that they can be checked before the work.
 
     A command keeps its inputs apart from `outputs`, calls `check`, measures, and calls `write`.
     """
 
     def __init__(self, options: Namespace, tables: Iterable[str], plots: Iterable[str]) -> None:
-        super().__init__(options, tables, plots)
+        if (options.plot_format or options.single_plots) and not options.plots:
+            option = "--plot-format" if options.plot_format else "--single-plots"
+            raise SetupError(f"{option} is for the plots' files; add --plots DIR")
+        self._options, self._format = options, options.plot_format or "png"
         given = vars(options)
-        self._json, self._page = options.json, given.get("report")
-        self._sheet = given.get("details") or given.get("csv")
+        self._page, self._sheet = given.get("report"), given.get("details") or given.get("csv")
+        self.outputs: list[Output] = list(filter(None, (options.json, self._sheet, self._page)))
+        self.outputs += [each for name in tables if options.tables for each in self._table(name)]
+        self.outputs += [self._plot(name) for name in plots if options.plots]
+        self.other_files: dict[Output, bytes] = {}  # the command's own, to be written with these
 
-    @property
-    def outputs(self) -> list[Output]:
-        return [*filter(None, (self._json, self._sheet, self._page)), *super().outputs]
+    def check(self) -> None:
+        """Refuses outputs that cannot be written, and makes the folders."""
+        check_distinct(self.outputs)  # first, so that a wrong call makes no folder
+        for folder in filter(None, (self._options.tables, self._options.plots)):
+            check_outputs(folder=folder)
+        check_outputs(*self.outputs)
 
     def write(self, report: Report) -> None:
         """Prints the report, and replaces all its files together."""
         show(report.lines)
-        self.add_tables(report.tables)
-        if self._json:
-            self.add(self._json, as_json(report.record))
+        options, files = self._options, dict(self.other_files)
+        for table in report.tables if options.tables else ():
+            files.update(zip(self._table(table.name), (table.csv(), table.latex()), strict=True))
+        if options.json:
+            files[options.json] = as_json(report.record)
         if self._sheet:
-            self.add(self._sheet, report.sheet())
+            files[self._sheet] = report.sheet()
         if self._page:
-            self.add(self._page, report.page())
-        for name, figure in report.plots().items() if self._plots else ():
-            self.add_plot(name, figure)
-        self.save()
+            files[self._page] = report.page()
+        for name, figure in report.plots().items() if options.plots else ():
+            files[self._plot(name)] = figure_file(figure, self._format)
+            panels = panel_files(figure, self._format) if options.single_plots else {}
+            for panel, content in panels.items():
+                check_outputs(output := self._plot(f"{name}-{panel}"))
+                files[output] = content
+        write_together(files)
+
+    def _table(self, name: str) -> tuple[Output, Output]:
+        path = self._options.tables / f"{name}.csv"
+        return Output(path, CSV_TABLE), Output(path.with_suffix(".tex"), LATEX_TABLE)
+
+    def _plot(self, name: str) -> Output:
+        return Output(self._options.plots / f"{name}.{self._format}", PLOT)
 
 
 def data_title(data: Path, test: Path | None) -> str:

@@ -64,7 +64,7 @@ def test_the_published_dino_gives_pytorchs_features_and_brings_its_licence():
 
 
 def test_before_rounding_to_8_bits_dino_equals_pytorch(monkeypatch):
-    monkeypatch.setattr(dino_module.weights, "quantised", lambda graph: graph)
+    monkeypatch.setattr(dino_module, "quantised", lambda graph: graph)
     exact = Dino(Banks(), log=False)
     try:
         [row] = exact.describe(Region.whole(patches()))

@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 
 import numpy as np
+import pytest
 from helpers import liveness, refusal, write_list
 from PIL import Image
 
@@ -65,7 +66,8 @@ def test_a_material_that_looks_live_passes_once_it_is_left_out(tmp_path, small_s
     assert "needs two materials" in refusal("compare", small_set, *options, cwd=tmp_path)
 
 
-def test_the_sweep_covers_all_60_banks(tmp_path, small_test_set, monkeypatch):
+@pytest.mark.parametrize("edition", [False, True])
+def test_the_sweep_covers_all_60_banks(tmp_path, small_test_set, monkeypatch, edition):
     """Only one is trained, since the others go the same way."""
     items = read_dataset(small_test_set).items
     trial = run_trial(
@@ -76,13 +78,13 @@ def test_the_sweep_covers_all_60_banks(tmp_path, small_test_set, monkeypatch):
     )
     monkeypatch.chdir(tmp_path)
     compare.configure(parser := Parser("compare", None))
-    compare.run(
-        parser.parse_args([str(small_test_set), "--sweep", "--plots", ".", "--json", "out.json"])
-    )
+    data = [str(small_test_set), *(["--map", f"{small_test_set}=3"] if edition else [])]
+    compare.run(parser.parse_args([*data, "--sweep", "--plots", ".", "--json", "out.json"]))
     trials = json.loads((tmp_path / "out.json").read_text())
     assert len({each["descriptor"] for each in trials}) == 60
-    assert Image.open(tmp_path / "sweep.png").width > 1000
-    assert PLOT.recognises(tmp_path / "sweep.png")
+    plot = tmp_path / ("sweep-3.png" if edition else "sweep.png")
+    assert Image.open(plot).width > 1000
+    assert PLOT.recognises(plot)
 
 
 def test_the_svms_eer_leaves_out_the_doubts_and_the_guard():

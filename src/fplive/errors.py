@@ -12,6 +12,17 @@ class SetupError(Exception):
     """
 
 
+class FileError(SetupError):
+    """A file cannot be used. A report on someone else's file gives the `problem` alone."""
+
+    def __init__(self, problem: str, remedy: str) -> None:
+        super().__init__(problem, remedy)
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return "; ".join(self.args)
+
+
 class Outcome(StrEnum):
     """What became of a probe or of a print to enrol, as a fixed word that a program can act on.
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from fplive.errors import SetupError
+from fplive.errors import FileError, SetupError
 from fplive.files.folders import contents, first_few
 from fplive.files.layouts import folded
 from fplive.files.places import unquoted
@@ -183,7 +183,7 @@ def _numbers(output: TextFile) -> Iterator[float | None]:
         except ValueError:
             score = math.nan
         if not is_degree(score):
-            raise SetupError(
-                f"line {number} of {output.path} is {text[:40]!r}; write 0 to 100, or {FAILURE}"
+            raise FileError(
+                f"line {number} of {output.path} is {text[:40]!r}", f"write 0 to 100, or {FAILURE}"
             )
         yield None if score == FAILURE else score

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fplive.datasets.competition import DatasetFiles, read_degrees
 from fplive.datasets.labelled import Dataset, Item
-from fplive.errors import SetupError
+from fplive.errors import FileError, SetupError
 from fplive.evaluation.embeddings import measure_embeddings, read_matrix
 from fplive.evaluation.evaluation import Evaluation
 from fplive.evaluation.pairs import NAME_FINGERS, Integrated, Pair, pair_notes, require_sure_fingers
@@ -60,13 +60,13 @@ class Protocol:
         wanted = len(self.probes)
         scores, count = read_degrees(output, wanted)
         if count != wanted:
-            raise SetupError(
-                f"{output} has {count} scores, and {self.listing} lists {wanted} images; "
-                "it needs one for each line of the list that the entry was run on"
+            raise FileError(
+                f"{output} has {count} scores, and {self.listing} lists {wanted} images",
+                "it needs one for each line of the list that the entry was run on",
             )
         highest = max((score for score in scores if score is not None), default=0)
         if 0 < highest <= 1 and any(item.live for item in self.probes):
-            raise SetupError(f"{output} seems to run from 0 to 1; multiply its scores by 100")
+            raise FileError(f"{output} seems to run from 0 to 1", "multiply its scores by 100")
         return scores
 
 

@@ -13,7 +13,7 @@ from PIL import Image
 
 from fplive.datasets.competition import read_degrees
 from fplive.datasets.labelled import Dataset, readable
-from fplive.errors import SetupError
+from fplive.errors import FileError, SetupError
 from fplive.evaluation.supervision import Ending, supervise
 from fplive.evaluation.systems import (
     LOST,
@@ -151,8 +151,8 @@ def _read(output: Path, wanted: int) -> tuple[Scores | None, str]:
     try:
         scores, count = read_degrees(output, wanted)
     except (SetupError, OSError) as error:
-        cause = str(error).replace(str(output), output.name)
-        cause = (cause.rpartition("; ")[0] or cause).encode("ascii", "backslashreplace").decode()
+        cause = error.problem if isinstance(error, FileError) else str(error)
+        cause = cause.replace(str(output), output.name).encode("ascii", "backslashreplace").decode()
         return None, f"wrote a garbled output ({cause})"
     return (scores, "") if count == wanted else (None, f"wrote {count} scores for {wanted} lines")
 

@@ -19,7 +19,7 @@ from fplive.datasets.competition import (
     passed_over,
 )
 from fplive.datasets.labelled import read_dataset
-from fplive.errors import SetupError
+from fplive.errors import FileError, SetupError
 from fplive.evaluation.audit import HALF_FAKES, NON_FINGERPRINTS
 from fplive.evaluation.changes import TURNS
 from fplive.evaluation.entries import Protocol
@@ -172,10 +172,10 @@ def _read(entry: EntryFiles, protocols: Mapping[str, Protocol]) -> Standing:
             standing.problems.append(f"{title}: {paths[0].name} cannot be read ({error.strerror})")
         except SetupError as error:
             # The advice is for `evaluate`, and a published page should show no folders.
-            cause = str(error)
+            cause = error.problem if isinstance(error, FileError) else str(error)
             for path in (paths[0], protocols[dataset].listing):
                 cause = cause.replace(os.fspath(path), path.name)
-            standing.problems.append(f"{title}: {cause.rpartition('; ')[0] or cause}")
+            standing.problems.append(f"{title}: {cause}")
         return None
 
     for dataset, protocol in protocols.items():

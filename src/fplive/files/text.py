@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO, Self
 
-from fplive.errors import SetupError
+from fplive.errors import FileError, SetupError
 from fplive.limits import ENCODING_BYTES, MAX_LINE_LENGTH, MEBIBYTE
 
 # What Notepad, Excel, PowerShell and cmd write: Unicode, and Windows' ANSI and OEM code pages.
@@ -39,7 +39,7 @@ class TextFile:
     def open(cls, path: Path, encoding: str | None = None) -> Self:
         if not path.is_file():
             problem = "is a folder or a pipe" if path.exists() else "does not exist"
-            raise SetupError(f"{path} {problem}; name a text file that lists the images")
+            raise FileError(f"{path} {problem}", "name a text file that lists the images")
         refuse_packed(path)
         return cls._of(path, encoding)
 
@@ -82,18 +82,19 @@ class TextFile:
                     if "\0" in line:
                         raise self._not_text()
                     if len(line) > MAX_LINE_LENGTH and not line.endswith("\n"):
-                        raise SetupError(
+                        raise FileError(
                             f"line {number + 1} of {self.path} is longer than {MAX_LINE_LENGTH} "
-                            "characters; put one image on each line"
+                            "characters",
+                            "put one image on each line",
                         )
                     yield line.lstrip("\ufeff")
         except UnicodeError as error:
             raise self._not_text() from error
 
     def _not_text(self) -> SetupError:
-        return SetupError(
-            f"{self.path} is not a text file, or not when read as {self.encoding}; name a list "
-            "with one image on each line, or set its --encoding"
+        return FileError(
+            f"{self.path} is not a text file, or not when read as {self.encoding}",
+            "name a list with one image on each line, or set its --encoding",
         )
 
 
@@ -111,9 +112,9 @@ def _detect(file: BinaryIO) -> str:
 
 def refuse_packed(path: Path) -> None:
     if path.suffix.lower() in PACKED and path.is_file():
-        raise SetupError(f"{path} is a packed archive; unpack it, and name what comes out")
+        raise FileError(f"{path} is a packed archive", "unpack it, and name what comes out")
     if path.suffix.lower() in WORKBOOKS and path.is_file():
-        raise SetupError(f"{path} is a workbook; save it as CSV, and name that")
+        raise FileError(f"{path} is a workbook", "save it as CSV, and name that")
 
 
 def printable(text: str) -> str:

@@ -25,6 +25,7 @@ NOT_FOR_SCORING = [
     *("wsq", "_wsq", "tkinter", "ssl", "_ssl", "_hashlib", "setuptools", "pytest", "yaml"),
     *("PIL._avif", "PIL._webp", "PIL._imagingft", "PIL._imagingtk", "readline"),
     *("onnx", "onnxruntime.quantization", "onnxruntime.tools", "onnxruntime.transformers"),
+    *(["joblib"] if sys.platform == "win32" else []),  # it only reads a Linux container's CPU quota
 ]
 PROTOBUF = [f"google.protobuf.{each}" for each in ("descriptor_pb2", "message_factory", "text_format")]
 RUNTIME = ["onnxruntime", "google._upb._message", *PROTOBUF] if has_network else []

@@ -10,6 +10,8 @@ ROOT = Path(__file__).resolve().parents[1]
 PYTHON_VERSION = "3.11"
 FROM_REQUIREMENTS = (
     "chardet",
+    "cloudpickle",
+    "joblib",
     "numpy",
     "onnxruntime",
     "opencv-python-headless",

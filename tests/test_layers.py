@@ -1,5 +1,7 @@
 import ast
 import re
+import subprocess
+import sys
 from collections import Counter
 
 from fplive.files.places import PACKAGE
@@ -28,3 +30,10 @@ def test_a_name_belongs_to_one_class():
     trees = map(ast.parse, SOURCES.values())
     names = Counter(n.name for tree in trees for n in tree.body if isinstance(n, ast.ClassDef))
     assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_scoring_loads_nothing_below_recognition_but_its_command():
+    script = "import sys, fplive.cli.main, fplive.cli.score, fplive.cli.match; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert "fplive.recognition" in loaded
+    assert not re.findall(r"fplive\.(?:datasets|training|evaluation)", loaded)

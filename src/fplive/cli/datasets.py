@@ -2,19 +2,24 @@
 
 from argparse import Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fplive.cli.options import say
-from fplive.datasets.labelled import Dataset, read_dataset
 from fplive.files.lists import ImageList
 from fplive.files.outputs import Output, check_apart
 from fplive.files.places import PathsFrom
+
+if TYPE_CHECKING:
+    from fplive.datasets.labelled import Dataset
 
 DATA_OPTIONS = ("--encoding", "--paths-from", "--skip")
 DATA_ARGUMENTS = ("data", "test", "foreign", "fit_on", "calibrate_on")
 
 
-def open_dataset(source: Path, options: Namespace, *outputs: Output | None) -> Dataset:
+def open_dataset(source: Path, options: Namespace, *outputs: Output | None) -> "Dataset":
     """Says what is in it, and refuses outputs that are part of it."""
+    from fplive.datasets.labelled import read_dataset  # scoring opens only lists
+
     paths_from = _paths_from(options, *_manifests(options))
     dataset = read_dataset(source, options.encoding, paths_from, options.skip)
     check_apart(outputs, [source, *(item.path for item in dataset.items)])

@@ -12,9 +12,7 @@ from functools import partial
 from typing import Any
 
 from fplive import __version__
-from fplive.datasets.labelled import Item
 from fplive.errors import SetupError
-from fplive.files.lists import Entry
 from fplive.images.loading import from_anywhere
 from fplive.parallel import MOST_WORKERS, Map, remote_map, workers_for
 
@@ -22,9 +20,9 @@ CONNECT_SECONDS = 4
 
 
 def workers(
-    options: Namespace, lines: int, images: Iterable[Entry | Item]
+    options: Namespace, lines: int, images: Iterable[Any]
 ) -> AbstractContextManager[Map]:
-    """For a command that takes --jobs and --scheduler. Enter it before any thread has run."""
+    """Each of the `images` has a `path`. Enter it before any thread has run."""
     if options.scheduler is None:
         return workers_for(lines, options.jobs)
     return on_cluster(options.scheduler, (from_anywhere(image.path) for image in images))

@@ -28,7 +28,7 @@ WINDOW = 4096  # results that may wait behind one slow item
 FORKS = sys.platform == "linux"  # elsewhere a worker starts afresh, and loads the libraries again
 # Lists from these lengths on repay the start of processes:
 LONG_LIST, LONG_PYTHON_LIST = 64 if FORKS else 512, 500
-FEW_LINES = 4  # too few for their threads to overrun a container's quota
+MOST_THREADS = 8  # for a command's short list; more gain nothing
 LINES_PER_WORKER, IMAGES_PER_WORKER = 8, 64  # at least; a command's worker, and a new interpreter
 MOST_WORKERS = 60 if sys.platform == "win32" else 256  # for the system's limits on open pipes
 FIRST_SECONDS, LATER_SECONDS = 10, 30  # before a line of progress
@@ -79,9 +79,9 @@ def workers_for(lines: int, jobs: int | None) -> Iterator[Map]:
     Enter it before any thread has run: even one that was joined may still hold a lock of
     OpenCV's, for which a forked worker would wait for ever.
     """
-    # Only Linux has quotas, and joblib is slow to import.
-    quota = sys.platform == "linux" and lines > FEW_LINES
-    jobs = jobs or (_settings(None)[0] if quota else os.cpu_count() or 1)
+    if not jobs and lines >= LONG_LIST and sys.platform == "linux":
+        jobs, _ = _settings(None)  # only here does a container's quota repay importing joblib
+    jobs = jobs or min(os.cpu_count() or 1, MOST_THREADS if lines < LONG_LIST else MOST_WORKERS)
     count = min(jobs, lines // LINES_PER_WORKER, MOST_WORKERS)
     if count < 2 or lines < LONG_LIST:
         yield threads(jobs)

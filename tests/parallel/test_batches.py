@@ -69,7 +69,8 @@ def test_every_core_is_used_within_a_containers_quota(monkeypatch, jobs):
         return threading.get_ident()
 
     assert len(set(parallel.ordered_map(work, range(20), jobs))) == 5
-    with parallel.workers_for(20, None) as run:
+    monkeypatch.setattr(parallel, "LINES_PER_WORKER", 1000)  # which keeps it on threads
+    with parallel.workers_for(600, None) as run:
         assert len(set(run(work, range(20), 1))) == 5
 
 

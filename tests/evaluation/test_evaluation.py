@@ -204,6 +204,11 @@ def test_the_map_tells_the_live_half_from_the_fake_half(models):
     local = explain_print(unguarded, image).local_scores
     assert np.nanmedian(local[:, :80]) - 30 > np.nanmedian(local[:, 112:])
     assert np.isnan(local[0, 0])
+    assert np.nanmax(np.abs(np.diff(local, axis=0))) < 5  # no tile's edge shows
+    local = explain_print(model, image).local_scores
+    assert np.nanmin(local[:, :64]) > 50 > np.nanmax(local[:, 128:])
+    sides = np.sign(local - 50)
+    assert np.nansum(np.abs(np.diff(sides)) / 2, axis=1).max() == 1  # one border in a row
 
 
 def test_explain_draws_a_verdict_or_a_refusal(tmp_path, models, live):

@@ -26,15 +26,33 @@ from fplive.ridges.region import Region
 
 TILES = 120  # about this many
 TILE_STEP = 16  # pixels; a tile holds whole cells, and whole blocks of HIG's usual size
+POOLING = 1 / 7  # the Gaussian's sigma, as a share of the side of a square as large as the finger
 
 
 @dataclass(frozen=True)
 class Explanation:
+    """What `explain` found in one print.
+
+    Attributes
+    ----------
+    image : ndarray of uint8, shape (height, width)
+        The grey image, as the model read it.
+    finger : ndarray of bool, shape (height, width)
+        True on the finger.
+    result : Result
+        The liveness result of the whole print.
+    local_scores : ndarray of float, shape (height, width), or None
+        The score of the area around each pixel, from 0 (fake) to 100 (live). It is NaN where the
+        model reads nothing, and None if the print gets -1000.
+    title : str or None
+        What the local scores measure.
+    """
+
     image: Grey
     finger: Mask
     result: Result
-    local_scores: Floats | None  # 0 to 100 for each pixel that the model reads; NaN elsewhere
-    title: str | None = None  # what they say
+    local_scores: Floats | None
+    title: str | None = None
 
 
 def explain(
@@ -45,11 +63,35 @@ def explain(
     finger: str | None = None,
     jobs: int | None = None,
 ) -> Explanation:
-    """Which parts of a print speak for live. `picture` names a PNG to draw, as the command does.
+    """Maps which parts of a print look live and which look fake.
 
-    It has the `result`, the `finger`'s mask, and `local_scores` from 0 to 100 for each pixel: NaN
-    off the finger, and None for -1000. Raises `CannotJudgeError` if the image cannot be read.
+    Parameters
+    ----------
+    detector : Detector
+        The detector whose decision is explained.
+    image : path, bytes or array
+        The print, in any form that `Detector.score` takes.
+    picture : path, optional
+        A PNG file to draw the map in, as `liveness explain` does.
+    finger : str, optional
+        The enrolled finger that the print claims, if the detector has an enrolment.
+    jobs : int, optional
+        How many cores to use. The default is all of them.
 
+    Returns
+    -------
+    Explanation
+        The print's `result`, the mask of its `finger`, and the map in `local_scores`.
+
+    Raises
+    ------
+    CannotJudgeError
+        If the image cannot be read, or the finger is not enrolled.
+    SetupError
+        If the picture cannot be written, or would replace the image.
+
+    Examples
+    --------
     >>> found = explain(Detector(1, "my-models"), "fake.png", "why.png")
     >>> found.result.accepted, bool(found.local_scores[found.finger].mean() < 50)
     (False, True)
@@ -97,7 +139,10 @@ def explain_print(
 def _local_scores(
     scorer: AttackScorer, pipeline: Pipeline, given: Print, shift: Features | None, jobs: int | None
 ) -> Floats:
-    """Leaves out one tile at a time. A tile gets the score that would account for the change."""
+    """Leaves out one tile at a time, and pools the changes, since one tile's is mostly noise.
+
+    An area gets the score that would account for its tiles' changes.
+    """
     mask = given.region.mask
     area = np.count_nonzero(mask)
     side = TILE_STEP * max(1, round((area / TILES) ** 0.5 / TILE_STEP))
@@ -109,10 +154,22 @@ def _local_scores(
     without = list(progress(margins_without, len(names), "mapping"))
     margin = scorer.evidence_in(shifted(given.features, shift))
     drops = margin - np.nan_to_num(without, nan=margin)
-    # Any gap adds a little noise, and a sliver at the rim says less than its size would suggest.
-    drops -= sizes * drops.sum() / area
-    margins = margin + drops * (area - sizes) / np.maximum(sizes, side * side / 2)
-    return np.array([scorer.calibration.score(each) for each in margins])[places]
+    drops -= sizes * drops.sum() / area  # any gap shifts the margin a little
+    margins = margin + drops * (area - sizes) / sizes
+    pooled = _pooled(margins[places], mask, POOLING * area**0.5)
+    return np.array([scorer.calibration.score(each) for each in pooled])
+
+
+def _pooled(values: Floats, mask: Mask, sigma: float) -> Floats:
+    """A Gaussian mean around each pixel of the mask, over the mask's pixels alone."""
+    from scipy.ndimage import gaussian_filter
+
+    spread = np.zeros(mask.shape)
+    spread[mask] = values
+    total, weight = (
+        gaussian_filter(each, sigma, mode="constant") for each in (spread, mask.astype(float))
+    )
+    return np.asarray(total[mask] / weight[mask])
 
 
 def _margin_within(

@@ -101,7 +101,6 @@ def test_the_api_scores_paths_and_arrays_as_the_command_does(tmp_path, models, l
         ),
         (["1", "list.txt", "out.txt", "--models", "."], "which has none"),
         (["1", "nowhere.txt", "out.txt"], "does not exist"),
-        (["1", "print.png", "out.txt"], "not a text file"),
         (["1", "list.txt", "list.txt"], "is also the list"),
         (["1", "list.txt", "./print.png"], "the image on line 1"),
         (["1", "list.txt", "out.txt", "--details", "print.png"], "the image on line 1"),

@@ -72,11 +72,33 @@ def test_a_picture_is_of_its_own_kind_alone(tmp_path, name):
     assert may_replace(tmp_path / "picture.png") == {output_type.name}
 
 
+@pytest.mark.parametrize(
+    "column",
+    [
+        "73.25\n0.5\n-1000\n",
+        "73.25\r\n12\r\n\r\n",
+        "\ufeff+3.5\n -0.25 \n.5\n7.",
+        "1.5e-03\n9E+01\nnan\n",
+        "0.0\n1.0\n0.5\n",
+        "1\n0\n" * 50_000 + "97",
+        "1\n",
+    ],
+    ids=range(7),
+)
+def test_scores_replace_any_column_of_scores(tmp_path, column):
+    (tmp_path / "out.txt").write_bytes(column.encode())
+    assert output_types.SCORES.name in may_replace(tmp_path / "out.txt")
+
+
 def test_no_output_replaces_a_users_file(tmp_path, live):
     texts = {
         "list.txt": "1.png\n2.png\n",
         "numbers.txt": "17\n2026\n",
         "labels.txt": "1\r\n0\r\n0\r\n",
+        "saved-labels.txt": "1.000e+00\n0.000e+00\n",
+        "signed-labels.txt": "\ufeff+1\n-1\n\n+1",
+        "names.txt": "001\n002\n",
+        "two-columns.txt": "0.5 1\n0,5\n",
         "all-live.txt": "1\n1\n",
         "noted.txt": "50\n" * 50_000 + "my own note\n",
         "set.csv": "\ufeffpath,label,material,subject,finger\r\na.png,live,,,\r\n",

@@ -19,7 +19,7 @@ from fplive.files.places import PACKAGE
 from fplive.parallel import heartbeat
 
 COMMANDS = {
-    "match": "Compare the prints of two lists, line by line.",
+    "match": "Compare two prints, or the prints of two lists line by line.",
     "gallery": "Enrol people into a gallery, and list, remove, back up or export them.",
     "identify": "Name the enrolled person and finger of which each probe is a live print.",
     "serve": "Answer JSON lines on standard input, with a bundle and a gallery.",

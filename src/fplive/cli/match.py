@@ -24,12 +24,26 @@ from fplive.recognition.pairs import compare_pairs
 
 def configure(parser: Parser) -> None:
     parser.epilog = (
-        "Writes a line for each pair: 0 to 100, or -1000 if either image is no print.\n"
-        "50 and above means the same finger. It needs no bundle, and does not judge liveness."
+        "To compare two prints: liveness match a.png b.png -\n\n"
+        "Each pair gets a line with its score, from 0 to 100, or -1000 if either image is not\n"
+        "a print. A score of 50 or more means the same finger. This command needs no bundle,\n"
+        "and it does not judge liveness."
     )
-    parser.add_argument("templates", type=Path, metavar="TEMPLATES", help="a list of images")
-    parser.add_argument("probes", type=Path, metavar="PROBES", help="a list of as many")
-    parser.add_argument("output", type=output_of(MATCH_SCORES), metavar="OUTPUT")
+    parser.add_argument(
+        "templates",
+        type=Path,
+        metavar="TEMPLATES",
+        help="Read the templates from this image, stored template, list or folder.",
+    )
+    parser.add_argument(
+        "probes", type=Path, metavar="PROBES", help="Read one probe for each template from here."
+    )
+    parser.add_argument(
+        "output",
+        type=output_of(MATCH_SCORES),
+        metavar="OUTPUT",
+        help="Write the scores to this file, or print them if it is -.",
+    )
     parser.add_argument(
         "--details",
         type=output_of(MATCH_DETAILS),

@@ -21,22 +21,33 @@ from fplive.liveness.result import Result, Sheet
 from fplive.parallel import LONG_LIST, progress
 from fplive.recognition.detector import BATCH, Detector, score_task
 
+ONE_IMAGE = "liveness NDATASET IMAGE -"
 FORMS = {
     3: "liveness NDATASET INPUTFILE OUTPUTFILE",
     4: "liveness NDATASET PROBES LIVENESSFILE EMBEDDINGSFILE",
     5: "liveness NDATASET TEMPLATES PROBES LIVENESSFILE IMSFILE",
 }
 DESCRIPTION = """\
-Scores each image that INPUTFILE or PROBES lists with dataset NDATASET's bundle, and writes a
-line for each: 0 (fake) to 100 (live), or -1000 if it cannot be judged. 50 and above means live.
+To score one print, or to compare two:
 
-EMBEDDINGSFILE gets a row for each probe, as .npy, as .mat, or with any other ending as text.
-IMSFILE gets the integrated scores: 50 and above means a live print of the finger on the same
-line of TEMPLATES."""
+  liveness 1 print.png -
+  liveness match a.png b.png -
+
+NDATASET is the number of the sensor's bundle; `liveness models` lists the bundles. INPUTFILE,
+PROBES and TEMPLATES are each one image, a folder, or a text file with one image's path on each
+line. An output named - is printed.
+
+Each image gets a line with its score, from 0 (fake) to 100 (live), or -1000 if it cannot be
+judged. A score of 50 or more means live.
+
+EMBEDDINGSFILE gets a row for each probe. It is text, unless its name ends in .npy or .mat.
+IMSFILE gets the integrated scores, where 50 or more means a live print of the finger on the
+same line of TEMPLATES."""
 
 
 def configure(parser: Parser) -> None:
-    parser.usage = "\n       ".join(f"{form} [options]" for form in FORMS.values())
+    forms = ONE_IMAGE, *FORMS.values()
+    parser.usage = "\n       ".join(f"{form} [options]" for form in forms)
     parser.description = DESCRIPTION
     parser.add_argument("arguments", nargs="*", help=SUPPRESS)
     parser.add_argument(
@@ -122,8 +133,8 @@ def _parsed(arguments: list[str]) -> tuple[int, list[Path]]:
         )
     if len(arguments) not in FORMS:
         raise SetupError(
-            f"call it as {FORMS[3]}, or with four or five arguments, and quote paths that hold "
-            "spaces; see `liveness --help`"
+            f"call it as {ONE_IMAGE} or as {FORMS[3]}, or with four or five arguments, and quote "
+            "paths that hold spaces; see `liveness --help`"
         )
     if len(arguments) > 3:
         _refuse_a_split_path(arguments[1:])

@@ -1,4 +1,4 @@
-"""Image lists: one path a line, a folder, or a CSV of `path,finger` or `path,person,finger`."""
+"""Image lists: one path a line, a folder, one image, or a CSV of paths with their fingers."""
 
 import os
 import re
@@ -9,14 +9,14 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
-from fplive.errors import SetupError
+from fplive.errors import FileError, SetupError
 from fplive.files.folders import contents
 from fplive.files.layouts import is_live
 from fplive.files.outputs import check_apart
 from fplive.files.places import PathsFrom, located, starting_folder, unquoted
 from fplive.files.table import read_table
 from fplive.files.text import STANDARD_INPUT, TextFile
-from fplive.images.formats import SUFFIXES
+from fplive.images.formats import SUFFIXES, is_print_file
 
 # An image's name, and then a cell that cannot be the rest of a path.
 PATH_AND_MORE = re.compile(r"""(\.\w+)["']?[\s,;|]+["']?(bona fide|[\w-]+)[^\\/.]*$""", re.I)
@@ -47,6 +47,16 @@ class FolderText(TextFile):
         return (f"{self.path.joinpath(*parts)}\n" for parts in sorted(self.contents.images))
 
 
+class OneImageText(TextFile):
+    """The list that an image, or a stored template, stands for."""
+
+    def __init__(self, image: Path) -> None:
+        super().__init__(image, "utf-8", guessed=False)
+
+    def lines(self) -> Iterator[str]:
+        yield os.fspath(self.path)
+
+
 class ImageList:
     """Can be iterated many times, and its length costs no memory."""
 
@@ -62,25 +72,33 @@ class ImageList:
         self.notes: list[str] = []  # what a folder holds besides images
         if path == STANDARD_INPUT:
             self.text = TextFile.from_standard_input(encoding)
-        elif not path.is_dir():
+        elif not (path.is_dir() or is_print_file(path)):
+            if not (fingers or path.exists()):
+                raise FileError(f"{path} does not exist", "name an image, a list or a folder")
             self.text = TextFile.open(path, encoding)
         elif fingers:
-            raise SetupError(
-                f"{path} is a folder, which names no fingers; give a CSV of path,finger"
-            )
-        else:
+            kind = "a folder" if path.is_dir() else "an image"
+            raise SetupError(f"{path} is {kind}, which names no fingers; give a CSV of path,finger")
+        elif path.is_dir():
             self.text = folder = FolderText(path)
-            self.notes, paths_from = folder.contents.notes(), PathsFrom(Path())
+            self.notes = folder.contents.notes()
+        else:
+            self.text = OneImageText(path)
+        # Paths that nobody typed into a list are exact, and start from the working directory.
+        typed = not isinstance(self.text, FolderText | OneImageText)
+        self._as_meant = unquoted if typed else lambda cell: cell.removesuffix("\n")
         if next(self._rows(), None) is None:
             problem = f"{self.text.path} lists no images; name a list or a folder that has some"
             raise SetupError("; ".join([problem, *self.notes]))
         self._few: list[tuple[int, str]] | None = None  # all the paths, if they are few
-        self.start = starting_folder((written for _, written in self._distinct()), path, paths_from)
+        paths = (written for _, written in self._distinct())
+        self.start = starting_folder(paths, path, paths_from) if typed else ""
 
     def __iter__(self) -> Iterator[Entry]:
         @lru_cache(REMEMBERED)
         def paths(cell: str) -> tuple[str, str]:
-            return unquoted(cell), located(unquoted(cell), self.start)
+            written = self._as_meant(cell)
+            return written, located(written, self.start)
 
         for line, cell, finger, person in self._rows():
             yield Entry(line, *paths(cell), finger, person)
@@ -97,7 +115,8 @@ class ImageList:
     ) -> None:
         """Refuses outputs that are the list, are listed or are among `inputs`."""
         check_apart(outputs, inputs)
-        check_apart(outputs, [self.text.path], "the list")
+        role = "an input" if isinstance(self.text, OneImageText) else "the list"
+        check_apart(outputs, [self.text.path], role)
         for line, written in self._distinct():
             role = f"the image on line {line} of the list"
             check_apart(outputs, [located(written, self.start)], role)
@@ -133,7 +152,7 @@ class ImageList:
             if cell not in seen:
                 if len(seen) == REMEMBERED:
                     seen, forgotten = {}, True
-                seen[cell] = line, unquoted(cell)
+                seen[cell] = line, self._as_meant(cell)
                 yield seen[cell]
         if not forgotten:
             self._few = list(seen.values())
@@ -194,9 +213,10 @@ class PairedLists:
 
     def _unequal(self, out_of_step: str | None) -> SetupError:
         templates, probes = (sum(1 for _ in each) for each in (self.templates, self.probes))
+        images = "image" if templates == 1 else "images"
         hint = f" ({out_of_step})" if out_of_step else ""
         return SetupError(
-            f"the lists differ in length: {self.templates.text.path} has {templates} images and "
+            f"the lists differ in length: {self.templates.text.path} has {templates} {images} and "
             f"{self.probes.text.path} has {probes}{hint}; give each probe its template's line"
         )
 

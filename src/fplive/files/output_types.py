@@ -3,6 +3,7 @@
 A new type is one entry at the end. Its test must also pass what earlier releases wrote.
 """
 
+import codecs
 import json
 import re
 import zipfile
@@ -27,6 +28,9 @@ KNOWN_ENDINGS = {
 }
 COLUMN, CSV, JSON = (".txt", ".csv", ".tsv"), (".csv", ".txt"), (".json", ".txt")
 HTML, PNG = (".html", ".htm"), (".png",)
+
+NUMBER = re.compile(rb"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|nan|inf)", re.IGNORECASE)
+DEGREE = re.compile(rb"-1000|[+-]?(100|[1-9]?\d)")
 
 Test: TypeAlias = Callable[[IO[bytes]], bool]
 
@@ -56,13 +60,25 @@ def every_line(pattern: bytes) -> Test:
     return lambda file: all(map(line.fullmatch, iter(partial(file.readline, MAX_LINE_LENGTH), b"")))
 
 
-def degrees(file: IO[bytes]) -> bool:
-    """Several lines of ones, with or without zeros, are far more likely a user's labels."""
-    first = file.read(HEAD_BYTES).split()
-    if len(first) > 1 and b"1" in first and set(first) <= {b"0", b"1"}:
-        return False
-    file.seek(0)
-    return every_line(rb"-1000|100|[1-9]?\d")(file)
+def column_of_scores(file: IO[bytes]) -> bool:
+    """One number a line, as any LivDet entry writes them, unless they may be the user's own.
+
+    Several ones, alone or among zeros and minus ones, are far more likely labels. Whole numbers
+    that are no degrees may be a list of names.
+    """
+    count, has_decimals, all_degrees, all_labels, has_one = 0, False, True, True, False
+    for line in iter(partial(file.readline, MAX_LINE_LENGTH), b""):
+        if not (word := line.removeprefix(codecs.BOM_UTF8).strip()):
+            continue
+        if not NUMBER.fullmatch(word):
+            return False
+        count += 1
+        has_decimals |= not word.lstrip(b"+-").isdigit()
+        all_degrees &= bool(DEGREE.fullmatch(word))
+        all_labels &= float(word) in (-1, 0, 1)
+        has_one |= float(word) == 1
+    may_be_labels = count > 1 and all_labels and has_one
+    return (has_decimals or all_degrees) and not may_be_labels
 
 
 def csv_headed(columns: str, later: str = "quality,advice") -> Test:
@@ -126,7 +142,7 @@ PAIR_COLUMNS = (
     f"line,template,probe,{LIVENESS_COLUMNS},match,integrated,integrated_reason,{ADVICE_COLUMNS}"
 )
 
-SCORES = OutputType("file of scores", degrees, COLUMN)
+SCORES = OutputType("file of scores", column_of_scores, COLUMN)
 DETAILS = OutputType("--details sheet of scoring", csv_headed(f"line,path,{RESULT_COLUMNS}"), CSV)
 LABELLED_DETAILS = OutputType(
     "--details sheet of `evaluate`",

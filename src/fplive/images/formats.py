@@ -3,6 +3,7 @@
 import re
 import struct
 import zlib
+from pathlib import Path
 
 from fplive.arrays import Grey
 from fplive.images import finger_record, jpeg2000, wsq
@@ -16,12 +17,13 @@ SUFFIXES = frozenset(
 # Classic TIFF and BigTIFF in both byte orders, and two faulty headers that Pillow forgives.
 TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"II\0*", b"MM*\0")
 PNG_MAGIC = b"\x89PNG\r\n\x1a\n"
+TEMPLATE_MAGIC = b"\x89FPT"
 PNG_END = b"\0\0\0\0IEND\xaeB`\x82"
 
 # What fingerprint kits give besides images, told apart so that a refusal can say what to do.
 HEAD_LENGTH = 1000
 ADVICE = {
-    rb"\x89FPT": "it is a stored template, which holds no image; give the finger's image",
+    TEMPLATE_MAGIC: "it is a stored template, which holds no image; give the finger's image",
     rb"FMR\0": (
         "it is a minutiae template (ISO/IEC 19794-2 or ANSI 378), which holds no image; "
         "export the finger's image instead"
@@ -34,6 +36,22 @@ ADVICE = {
 BASE64_ADVICE = "it is base64 text; decode it, after any data: prefix, and give the bytes"
 BASE64 = re.compile(rb'\s*"?(data:[^,]*;base64,|[\w+/-]{60}[\w+/=\r\n-]*"?\s*\Z)')
 UNICODE_PADDING = b"\0\xff\xfe\xef\xbb\xbf"  # UTF-16's zeros, and byte order marks
+
+# Starts that no text file has. "BM" and "P5" alone could begin a path.
+BINARY_MAGIC = (PNG_MAGIC, *TIFF_MAGIC, *jpeg2000.MAGIC, wsq.MAGIC, finger_record.MAGIC)
+OTHER_STARTS = re.compile(rb"(?s)\xff\xd8\xff|BM.{,16}\0|P[1-6]\s+(#|\d+\s+\d+\s)")
+ALSO_OF_TEXT = {".iso", ".ansi"}  # a list may be named after its encoding
+
+
+def is_print_file(path: Path) -> bool:
+    """Whether it is an image or a stored template, and so no list. A damaged image counts."""
+    if not path.is_file():
+        return False
+    if path.suffix.lower() in SUFFIXES - ALSO_OF_TEXT:
+        return True
+    with path.open("rb") as file:
+        head = file.read(HEAD_LENGTH)
+    return head.startswith((*BINARY_MAGIC, TEMPLATE_MAGIC)) or bool(OTHER_STARTS.match(head))
 
 
 def decode(data: bytes) -> Grey:

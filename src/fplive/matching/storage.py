@@ -10,6 +10,7 @@ import numpy as np
 from fplive import limits
 from fplive.arrays import Array
 from fplive.errors import SetupError
+from fplive.images.formats import TEMPLATE_MAGIC
 from fplive.matching.cells import PHASE_STEP, QUALITY_STEP, Cells
 from fplive.matching.exact import HALF_PHASORS, STEPS
 from fplive.matching.local_descriptors import describe
@@ -19,7 +20,7 @@ from fplive.matching.pattern import MIN_MINUTIAE, Pattern
 from fplive.matching.wave import wraps
 from fplive.ridges.quality import Advice
 
-MAGIC, FORMAT = b"\x89FPT", 1
+MAGIC, FORMAT = TEMPLATE_MAGIC, 1
 MAX_FINGERS = 64
 MAX_TEMPLATE_BYTES = 5 * limits.MEBIBYTE  # more than that many fingers take, even uncompressed
 SCALES = (0.25, 256)  # past any pitch or period, in pixels

@@ -93,12 +93,23 @@ def test_a_refused_fake_is_not_a_detected_one():
         "Of 110 fakes, it accepts 24 (21.8%) and gives no score for 9 (8.2%).",
         "The worst material is glue: of 10 fakes, it accepts 1 (10.0%) and gives no score for "
         "9 (90.0%).",
-        "The one that passes most often is latex: of 100 fakes, it accepts 23 (23.0%).",
+        "The material that passes most often is latex: of 100 fakes, it accepts 23 (23.0%).",
     ]
     assert "APCER (accepted, of those scored) 100.0 (2.5 to 100.0) 1 of 1" in lines
     assert any(
         re.fullmatch(r"APNRR \(no score\) 90.0 \(55.4 to .*\) 9 of 10", line) for line in lines
     )
+
+
+def test_a_figure_with_two_names_has_one_row():
+    lines = summary(live=[90, 90, 90, 10], wax=[10, 90])
+    for name, other, value in (
+        ("ACE", "HTER", 37.5),
+        ("Ferrlive", "BPCER", 25.0),
+        ("Fcorrlive", "GAR", 75.0),
+    ):
+        [row] = [line for line in lines if line.startswith(name) or other in line]
+        assert row.startswith(f"{name} ({other}) {value} ")
 
 
 def test_refusing_cannot_buy_a_headline():

@@ -106,12 +106,15 @@ def test_an_entrys_integrated_figures(tmp_path, protocol):
         "fmr": "9 of 180",
         "iapmr": "5 of 20",
         "iapmr/unstated": "5 of 20",
+        "worst_iapar": "5 of 20",
+        "riapar": "5 of 20, 2 of 10",
         "accuracy": "194 of 210",
         "strict_accuracy": "193 of 210",
         "frej": "2 of 210",
     }
     assert all(low < value < high for value, low, high in found.integrated.figures.values())
-    assert "accepts 9 of 180 impostors (FMR 5.00%)" in full_verdict(found)[-1]
+    assert "accepts 9 of 180 impostors (FMR 5.00%)" in full_verdict(found)[-2]
+    assert full_verdict(found)[-1].endswith("plus FNMR, is 45.00%.")
 
 
 @pytest.mark.parametrize(
@@ -199,7 +202,7 @@ def test_a_bundle_and_its_files_give_the_same_figures(tmp_path, models, test_set
     totals = [ours["integrated"]["counts"][key][0][1] for key in ("fnmr", "fmr", "iapmr")]
     assert (totals, ours["embeddings"]["bytes"]) == ([4, 24, 16], 64)
     assert ours["integrated"]["fnmr"] < 100
-    assert "IAPMR (attacks accepted)" in [
+    assert "IAPAR (IAPMR, attacks accepted)" in [
         row["figure"] for row in rows_of(tmp_path / "figures.csv")
     ]
 

@@ -219,7 +219,9 @@ answer([90] * len(probes))
     assert (found["problems"], found["ferrlive"], found["integrated"]["fmr"]) == ([], 100, 100)
     band = found["audit"]["composites"]["a band of a fake across a stranger"]
     assert band == {"pairs": 6, "accepted": 100, "should_pass": False}
-    assert "residue alone passes in 100.0% of 3 pairs" in said
+    assert "residue alone passes in 100.0% of the audit's own 3 pairs" in said
+    assert "attacks on live templates (IAPAR 100.00%)" in said
+    assert "one template there, which is a fake if the finger has no live print" in said
     rows = rows_of(tmp_path / "tables" / "audit-composites.csv")
     assert [row["should pass"] for row in rows] == ["yes"] * 2 + ["no"] * 5
 

@@ -75,7 +75,14 @@ def test_a_competition_in_one_command(tmp_path):
     assert [e["lead"] and e["lead"]["real"] for e in entries] == [False, True, True, None, None]
     assert (refuser["ace"], refuser["frej"]) == (0, 25)
     assert glued["worst_material"] == {"name": "glue", "not_detected": 50}
-    assert close["integrated"] == {"fnmr": 0, "fmr": 100, "iapmr": 50, "strict_accuracy": 50}
+    assert close["integrated"] == {
+        "fnmr": 0,
+        "fmr": 100,
+        "iapmr": 50,
+        "worst_iapar": 100,
+        "riapar": 100,
+        "strict_accuracy": 50,
+    }
     assert glued["problems"] == ["GreenBit IMS: line 1 of GreenBit_ims.txt is 'x'"]
     assert (
         short["problems"][0] == "GreenBit: GreenBit.txt has 79 scores, and list.txt lists 80 images"
@@ -275,3 +282,37 @@ def test_each_panel_can_be_had_singly_with_its_title_and_the_key(tmp_path):
     liveness(*call, cwd=tmp_path)
     (tmp_path / "p" / "det-2-greenbit.svg").write_text("mine")
     assert "would be lost" in liveness(*call, cwd=tmp_path, status=2).stderr
+
+
+def test_the_verdict_names_each_winners_worst_material(tmp_path):
+    add_dataset(tmp_path, "A", templates=True)
+    glue, latex = [90, 90, 10, 60] * 20, [90, 90, -1000, 10] * 20
+    add_entry(tmp_path, "one", A=glue, A_ims=[10, *glue[1:]])
+    add_entry(tmp_path, "two", A=latex)
+    said = liveness("rank", "sets", "entries", "--tables", ".", cwd=tmp_path).stdout
+    missed = "over all datasets, it fails to detect 20 of 20 fakes (100.00%)."
+    assert f"The worst material for one is glue: {missed}" in said
+    assert f"The worst material for two is latex: {missed}" in said
+    iapars = {row["material"]: row["IAPAR"] for row in rows_of(tmp_path / "iapar.csv")}
+    assert iapars == {"glue": "100.0", "latex": "0.0"}
+    row = rows_of(tmp_path / "ranking.csv")[0]
+    assert (row["IAPAR"], row["highest IAPAR"], row["RIAPAR"]) == ("50.0", "100.0", "105.0")
+
+
+def test_an_entrys_report_gives_the_iapar_of_each_material(tmp_path):
+    add_dataset(tmp_path, "A", templates=True)
+    add_entry(
+        tmp_path, "one", A=PERFECT, ims=[10, 10, 60, 60] + [90, 10, 10, 60] * 3 + PERFECT_IMS[16:]
+    )
+    lists = "--list", "sets/A/list.txt", "--templates", "sets/A/templates.txt"
+    files = "--scores", "entries/one/A.txt", "--ims", "entries/one/ims.txt", "--tables", "."
+    said = liveness("evaluate", "sets/A/labels.csv", *lists, *files, cwd=tmp_path).stdout
+    assert "the worst material is glue: it accepts 4 of 20 attacks (IAPAR 20.00%)." in said
+    rows = rows_of(tmp_path / "figures.csv")
+    assert {row["figure"]: float(row["value"]) for row in rows if "IAPAR" in row["figure"]} == {
+        "IAPAR (IAPMR, attacks accepted)": 12.5,
+        "IAPAR, the highest of a material": 20,
+        "RIAPAR (highest IAPAR plus FNMR)": 25,
+        "IAPAR, glue": 20,
+        "IAPAR, latex": 5,
+    }

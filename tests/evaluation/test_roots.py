@@ -49,6 +49,19 @@ def test_each_bundle_meets_its_own_sensor_and_the_others(tmp_path, models, test_
     assert "is for one dataset" in refusal(*call, "--foreign", test_set, cwd=tmp_path)
 
 
+def test_the_verdict_names_the_worst_material_and_its_sensor(tmp_path, models, test_set):
+    sensor = shutil.copytree(test_set, tmp_path / "Testing" / "GreenBit")
+    (sensor / "Fake" / "Glue").mkdir()
+    shutil.move(sensor / "Live" / "21_2.png", sensor / "Fake" / "Glue")
+    options = "--edition", 2025, "--models", models, "--integrated", "--tables", "."
+    said = liveness("evaluate", "Testing", *options, cwd=tmp_path).stdout
+    assert "The worst material is glue on 1 GreenBit: of 1 fake, it accepts 1 (100.0%)." in said
+    assert "the worst material is glue on 1 GreenBit: it accepts 1 of 1 attack (" in said
+    iapars = {row["material"]: row["IAPAR"] for row in rows_of(tmp_path / "sensors-iapar.csv")}
+    assert iapars == {"glue": "100.0", "unstated": "0.0"}
+    assert rows_of(tmp_path / "sensors-integrated.csv")[0]["highest IAPAR"] == "100.0"
+
+
 def test_recipes_are_ranked_over_the_sensors_that_have_fakes(tmp_path, small_test_set):
     for name in ("Training/GreenBit", "Training/Acme", "Testing/AcmeTest", "Testing/Spare"):
         shutil.copytree(small_test_set, tmp_path / name)

@@ -6,6 +6,7 @@ from typing import Any
 
 from fplive.evaluation.audit import BACKGROUND, PLACEMENT, Audit
 from fplive.evaluation.changes import HARMLESS, TURNS
+from fplive.evaluation.findings import counted
 from fplive.evaluation.tables import Cell, Table
 
 TELLTALE_ACE = 35  # percent; a shortcut that errs less than this is well clear of chance
@@ -30,6 +31,10 @@ CHANGED |= {
     "gamma 0.5": "brightened by gamma 0.5",
     "JPEG 90": "saved as JPEG 90",
 }
+OWN_PAIRS = (
+    "The audit makes its own pairs, so its rates can differ from IAPAR and FNMR. Each finger has "
+    "one template there, which is a fake if the finger has no live print."
+)
 AUDIT_LEGENDS = {
     "audit": (
         "Clean glass, turns and dimming should change no decision. The other changes take "
@@ -84,8 +89,11 @@ def audit_findings(audit: Audit) -> list[str]:
         f"{rate:.1f}% of {name} are accepted."
         for name, rate in audit.non_finger_accept_rates.items()
     ]
+    if audit.composites:
+        found.append(OWN_PAIRS)
     return found + [
-        f"With matching, {name} passes in {each.accepted:.1f}% of {each.pairs} pairs."
+        f"With matching, {name} passes in {each.accepted:.1f}% of the audit's own "
+        f"{counted(each.pairs, 'pair')}."
         for name, each in audit.composites.items()
         if each.accepted and not each.should_pass
     ]
@@ -109,7 +117,7 @@ def audit_tables(audit: Audit, data: str) -> list[Table]:
             [name, "yes" if each.should_pass else "no", each.pairs, each.accepted]
             for name, each in audit.composites.items()
         ]
-        title = "Composites, by the integrated score"
+        title = "Composites, by the integrated score, on the audit's own pairs"
         tables.append(Table("audit-composites", title, data, header, rows))
     return tables
 

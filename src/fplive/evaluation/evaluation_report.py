@@ -20,6 +20,7 @@ from fplive.evaluation.audit_report import (
 from fplive.evaluation.embeddings import Representation
 from fplive.evaluation.evaluation import Evaluation
 from fplive.evaluation.findings import cautions, cost, full_verdict, worst_material
+from fplive.evaluation.pairs import Integrated
 from fplive.evaluation.plots import error_curves, figure_file, score_histograms
 from fplive.evaluation.report import Report, figures_record, html_page
 from fplive.evaluation.tables import Cell, Table, table, table_lines
@@ -38,26 +39,23 @@ THUMBNAIL = (160, 160)
 FIGURE_NAMES = {
     "LivDet, at 50": {
         "strict_ace": "Strict ACE (a -1000 is an error)",
-        "ace": "ACE",
+        "ace": "ACE (HTER)",
         "accuracy": "Accuracy",
         "frej": "Frej",
-        "ferrlive": "Ferrlive",
+        "ferrlive": "Ferrlive (BPCER)",
         "ferrfake": "Ferrfake",
-        "fcorrlive": "Fcorrlive",
+        "fcorrlive": "Fcorrlive (GAR)",
         "fcorrfake": "Fcorrfake",
     },
     "Biometric error rates": {
         "eer": "EER",
         "svm_eer": "EER of the SVM alone",
-        "hter": "HTER at 50",
-        "gar": "GAR at 50",
         "frr_at_1pct_far": "1%FAR (live rejected)",
         "far_at_1pct_frr": "1%FRR (fakes accepted)",
         "zero_far": "ZeroFAR (live rejected)",
         "zero_frr": "ZeroFRR (fakes accepted)",
     },
     "ISO/IEC 30107-3, at 50": {
-        "bpcer": "BPCER",
         "bpnrr": "BPNRR",
         "apnrr": "APNRR",
         "apcer": "APCER, the highest of a material",
@@ -71,9 +69,11 @@ MATERIAL_FIGURES = {
 INTEGRATED_FIGURES = {
     "fnmr": "FNMR (genuine rejected)",
     "fmr": "FMR (impostors accepted)",
-    "iapmr": "IAPMR (attacks accepted)",
+    "iapmr": "IAPAR (IAPMR, attacks accepted)",
+    "worst_iapar": "IAPAR, the highest of a material",
+    "riapar": "RIAPAR (highest IAPAR plus FNMR)",
     "accuracy": "Integrated accuracy",
-    "strict_accuracy": "The same, a -1000 as an error",
+    "strict_accuracy": "Strict integrated accuracy",
     "frej": "Pairs without a score",
 }
 EMBEDDING_FIGURES = {
@@ -185,22 +185,23 @@ def _figure_groups(evaluation: Evaluation) -> dict[str, dict[str, Estimate]]:
             label: figures[f"{key}/{material}"] for key, label in MATERIAL_FIGURES.items()
         }
     if evaluation.integrated:
-        found = evaluation.integrated.figures
-        integrated = {label: found[key] for key, label in INTEGRATED_FIGURES.items()}
-        by_material = {
-            key.replace("iapmr/", "IAPMR, ", 1): rate
-            for key, rate in found.items()
-            if key.startswith("iapmr/")
-        }
-        tables["Integrated score, at 50"] = integrated | (
-            by_material if len(by_material) > 1 else {}
-        )
+        tables["Integrated score, at 50"] = _integrated_rows(evaluation.integrated)
     if evaluation.representation:
         found = evaluation.representation.figures
         tables["A linear classifier on the embeddings"] = {
             label: found[key] for key, label in EMBEDDING_FIGURES.items()
         }
     return tables
+
+
+def _integrated_rows(integrated: Integrated) -> dict[str, Estimate]:
+    """With only one material, its IAPAR is that of all attacks, and is not repeated."""
+    figures, materials = integrated.figures, integrated.named_materials()
+    rows = {label: figures[key] for key, label in INTEGRATED_FIGURES.items()}
+    if len(materials) > 1:
+        return rows | {f"IAPAR, {name}": figures[f"iapmr/{name}"] for name in materials}
+    del rows[INTEGRATED_FIGURES["worst_iapar"]]
+    return rows
 
 
 def _plots(evaluation: Evaluation) -> dict[str, "Figure"]:

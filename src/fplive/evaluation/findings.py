@@ -5,9 +5,11 @@ from math import isnan
 
 from fplive.evaluation.embeddings import MOST_BYTES
 from fplive.evaluation.evaluation import Evaluation
-from fplive.evaluation.scored import Outcomes, Scored
+from fplive.evaluation.pairs import Integrated
+from fplive.evaluation.scored import Outcomes, Scored, worst_first
 from fplive.limits import MEBIBYTE
 from fplive.metrics.bootstrap import Estimate
+from fplive.metrics.counts import Rate
 
 FEW_GROUPS = 30
 UNGROUPED = (
@@ -21,17 +23,7 @@ def full_verdict(evaluation: Evaluation) -> list[str]:
     sentences = verdict(evaluation.scored, evaluation.figures)
     sentences[1:1] = evaluation.problems
     if evaluation.integrated:
-        figures = evaluation.integrated.figures
-        fates = [
-            f"{verb} {figures[key].counts_text()} {kind} ({key.upper()} {figures[key].value:.2f}%)"
-            for key, verb, kind in (
-                ("fnmr", "rejects", "genuine pairs"),
-                ("fmr", "accepts", "impostors"),
-                ("iapmr", "accepts", "attacks"),
-            )
-            if not isnan(figures[key].value)
-        ]
-        sentences.append(f"With matching, it {', '.join(fates)}.")
+        sentences += _integrated_verdict(evaluation.integrated)
     if found := evaluation.representation:
         fit = "within" if found.within_limit else "OVER"
         sentences.append(
@@ -44,6 +36,35 @@ def full_verdict(evaluation: Evaluation) -> list[str]:
                 f"{found.fitted}."
             )
     return sentences
+
+
+def _integrated_verdict(integrated: Integrated) -> list[str]:
+    figures = integrated.figures
+    fates = [
+        f"{verb} {figures[key].counts_text()} {kind} ({name} {figures[key].value:.2f}%)"
+        for key, name, verb, kind in (
+            ("fnmr", "FNMR", "rejects", "genuine pairs"),
+            ("fmr", "FMR", "accepts", "impostors"),
+            ("iapmr", "IAPAR", "accepts", "attacks on live templates"),
+        )
+        if not isnan(figures[key].value)
+    ]
+    sentences = [f"With matching, it {', '.join(fates)}."]
+    sentences += worst_iapar_findings(integrated.named_materials())
+    if not isnan(riapar := figures["riapar"].value):
+        sentences.append(f"RIAPAR, the highest IAPAR of a material plus FNMR, is {riapar:.2f}%.")
+    return sentences
+
+
+def worst_iapar_findings(accepted: Mapping[str, Rate]) -> list[str]:
+    """Names the material whose attacks are accepted most often, unless none is accepted."""
+    if not any(rate.events for rate in accepted.values()):
+        return []
+    name, rate = max(accepted.items(), key=lambda each: (each[1].value, each[1].total))
+    return [
+        f"With matching, the worst material is {name}: it accepts {rate.events} of "
+        f"{counted(rate.total, 'attack')} (IAPAR {rate.value:.2f}%)."
+    ]
 
 
 def verdict(scored: Scored, figures: Mapping[str, Estimate]) -> list[str]:
@@ -76,10 +97,15 @@ def worst_material(scored: Scored) -> str | None:
 
 
 def material_findings(scored: Scored) -> list[str]:
-    worst = worst_material(scored)
+    return worst_material_findings(scored.named_materials())
+
+
+def worst_material_findings(materials: Mapping[str, Outcomes]) -> list[str]:
+    """Names the worst of these materials, unless every fake was detected."""
+    materials = worst_first(materials)
+    worst = next((name for name, fakes in materials.items() if fakes.errors.events), None)
     if worst is None:
         return []
-    materials = scored.materials()
 
     def account(material: str) -> str:
         fakes = materials[material]
@@ -89,7 +115,7 @@ def material_findings(scored: Scored) -> list[str]:
     # Refusals can make one material the worst, while another lets more attacks through.
     passing = max(materials, key=lambda name: materials[name].misjudged / materials[name].total)
     if passing != worst:
-        found.append(f"The one that passes most often is {passing}: {account(passing)}.")
+        found.append(f"The material that passes most often is {passing}: {account(passing)}.")
     return found
 
 

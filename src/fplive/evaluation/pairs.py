@@ -17,13 +17,14 @@ from fplive.errors import SetupError
 from fplive.files.output_types import OutputType, exactly
 from fplive.files.outputs import Output
 from fplive.metrics.bootstrap import Estimate, bootstrap
-from fplive.metrics.counts import Figure
+from fplive.metrics.counts import Figure, Rate
 from fplive.metrics.rates import (
     ATTACK,
     GENUINE,
     IMPOSTOR,
     PAIR_KINDS,
     fakes_by_material,
+    iapar_by_material,
     integrated_figures,
 )
 
@@ -99,7 +100,7 @@ def pair_notes(pairs: Sequence[Pair]) -> list[str]:
     if strays := sum(pair.kind == ATTACK and not pair.one_finger for pair in pairs):
         notes.append(
             f"{strays} attacks are not named as fakes of their template's finger, and matching "
-            "alone rejects a fake of another, which flatters IAPMR"
+            "alone rejects a fake of another, which flatters IAPAR"
         )
     return notes
 
@@ -134,7 +135,7 @@ class Integrated:
 
     @cached_property
     def figures(self) -> dict[str, Estimate]:
-        """`fnmr`, `fmr`, `iapmr`, `accuracy` and more, in percent with 95% intervals."""
+        """`fnmr`, `fmr`, `iapmr`, `worst_iapar`, `riapar` and more, with 95% intervals."""
         made_of = self._made_of()
 
         def measure(drawn: Ints) -> dict[str, Figure]:
@@ -151,6 +152,11 @@ class Integrated:
         """The figures without their intervals, which take far longer."""
         figures = integrated_figures(self.scores, self._kinds, self._made_of())
         return {name: figure.value for name, figure in figures.items()}
+
+    def named_materials(self) -> dict[str, Rate]:
+        """The IAPAR of each material. Empty where no attack names its material."""
+        accepted = iapar_by_material(self.scores, self._made_of())
+        return {} if set(accepted) == {UNSTATED} else accepted
 
     def by_kind(self) -> dict[str, Floats]:
         return {kind: self.scores[self._kinds == kind] for kind in PAIR_KINDS}

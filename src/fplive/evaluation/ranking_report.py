@@ -8,17 +8,20 @@ from math import isnan, nan
 from typing import Any
 
 from fplive.evaluation.audit_report import TOLERATED
+from fplive.evaluation.findings import counted
 from fplive.evaluation.plots import det_curves
 from fplive.evaluation.ranking import Ranking, Standing
 from fplive.evaluation.report import Report, summary_report
-from fplive.evaluation.tables import Cell, Table, materials_table
+from fplive.evaluation.tables import IAPAR_LEGEND, Cell, Table, materials_table
 
 DIGITS = 2  # as LivDet reports
-RANKING_TABLES = ("ranking", "datasets", "materials", "neighbours", "audits")
+RANKING_TABLES = ("ranking", "datasets", "materials", "iapar", "neighbours", "audits")
 INTEGRATED_COLUMNS = {
     "fnmr": "FNMR",
     "fmr": "FMR",
-    "iapmr": "IAPMR",
+    "iapmr": "IAPAR",
+    "worst_iapar": "highest IAPAR",
+    "riapar": "RIAPAR",
     "strict_accuracy": "integrated accuracy",
 }
 AUDIT_COLUMNS = {
@@ -45,6 +48,7 @@ LEGENDS = {
         "The worst material has the largest share of fakes not detected, over all datasets. "
         "Integrated figures have no say in the rank, and their accuracy counts a -1000 as an error."
     ),
+    "iapar": IAPAR_LEGEND,
     "neighbours": (
         "Both entries are measured on each same draw of whole subjects. The chance is that of so "
         "wide a lead if each subject favoured either by a coin's toss. Two entries really differ "
@@ -144,6 +148,16 @@ def _tables(ranking: Ranking) -> Iterator[Table]:
     yield materials_table(("entry", "dataset"), results, data, DIGITS)
 
     rows = [
+        [s.name, dataset, key.removeprefix("iapmr/"), value]
+        for s in standings
+        for dataset, figures in s.integrated.items()
+        for key, value in figures.items()
+        if key.startswith("iapmr/")
+    ]
+    title = "Attacks that the integrated score accepts, by material, in percent"
+    yield Table("iapar", title, data, ("entry", "dataset", "material", "IAPAR"), rows, DIGITS)
+
+    rows = [
         [first.name, second.name, first.lead.gap, 100 * first.lead.p_value, _ahead(first)]
         for first, second in pairwise(standings)
         if first.lead
@@ -216,6 +230,14 @@ def _verdict(ranking: Ranking) -> list[str]:
         sentences.append(
             f"Its lead of {first.lead.gap.value:.{DIGITS}f} points over {ranked[1].name} {meaning}."
         )
+    for winner in ranked[: len(winners)]:
+        if worst := winner.worst_material():
+            material, missed = worst
+            sentences.append(
+                f"The worst material for {winner.name} is {material}: over all datasets, it fails "
+                f"to detect {missed.events} of {counted(missed.total, 'fake')} "
+                f"({missed.value:.{DIGITS}f}%)."
+            )
     if readers := [standing.name for standing in ranked if _exceeds(standing, "glass")]:
         sentences.append(
             f"Cleaning the glass changes over {TOLERATED}% of the decisions of "

@@ -1,6 +1,6 @@
 """Labelled images with their results, and the figures of one dataset or of several."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import nan
 
@@ -96,14 +96,8 @@ class Scored:
         return self._outcomes(self.live == live)
 
     def materials(self) -> dict[str, Outcomes]:
-        """The worst first: by the share of its fakes that went undetected, then that passed."""
-
-        def harm(material: str) -> tuple[float, float, int]:
-            fakes = found[material]
-            return fakes.errors.value, fakes.misjudged / fakes.total, fakes.total
-
-        found = {material: self._outcomes(fakes) for material, fakes in self._made_of().items()}
-        return {material: found[material] for material in sorted(found, key=harm, reverse=True)}
+        """The worst first."""
+        return worst_first({name: self._outcomes(fakes) for name, fakes in self._made_of().items()})
 
     def named_materials(self) -> dict[str, Outcomes]:
         """The worst first. Empty where no fake names its material."""
@@ -141,6 +135,16 @@ class Scored:
         scores = self.scores[chosen]
         misjudged = np.where(self.live[chosen], scores < DECISION_POINT, scores >= DECISION_POINT)
         return Outcomes(len(scores), int(misjudged.sum()), int(np.isnan(scores).sum()))
+
+
+def worst_first(materials: Mapping[str, Outcomes]) -> dict[str, Outcomes]:
+    """Sorts materials by the share of their fakes that went undetected, then that passed."""
+
+    def harm(material: str) -> tuple[float, float, int]:
+        fakes = materials[material]
+        return fakes.errors.value, fakes.misjudged / fakes.total, fakes.total
+
+    return {name: materials[name] for name in sorted(materials, key=harm, reverse=True)}
 
 
 def paired_strict_errors(methods: Sequence[Sequence[Scored]]) -> PairedBootstrap:

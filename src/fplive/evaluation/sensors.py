@@ -12,14 +12,20 @@ from fplive.errors import SetupError
 from fplive.evaluation.audit_report import audit_findings
 from fplive.evaluation.evaluation import Evaluation, evaluate
 from fplive.evaluation.evaluation_report import MATERIAL_FIGURES, details_sheet, evaluation_record
-from fplive.evaluation.findings import cautions, counted
+from fplive.evaluation.findings import (
+    cautions,
+    counted,
+    worst_iapar_findings,
+    worst_material_findings,
+)
 from fplive.evaluation.plots import det_curves
 from fplive.evaluation.report import Report, summary_report
-from fplive.evaluation.scored import Scored, average, average_strict_ace
-from fplive.evaluation.tables import Cell, Table
+from fplive.evaluation.scored import Outcomes, Scored, average, average_strict_ace
+from fplive.evaluation.tables import IAPAR_LEGEND, Cell, Table
 from fplive.files.places import name_of
 from fplive.liveness.store import Store
 from fplive.metrics.bootstrap import Estimate
+from fplive.metrics.counts import Rate
 from fplive.metrics.rates import equal_error
 from fplive.parallel import progress
 from fplive.recognition.detector import Detector
@@ -32,7 +38,14 @@ SENSOR_COLUMNS = {
     "eer": "EER",
     "svm_eer": "SVM EER",
 }
-INTEGRATED_COLUMNS = {"fnmr": "FNMR", "fmr": "FMR", "iapmr": "IAPMR", "accuracy": "accuracy"}
+INTEGRATED_COLUMNS = {
+    "fnmr": "FNMR",
+    "fmr": "FMR",
+    "iapmr": "IAPAR",
+    "worst_iapar": "highest IAPAR",
+    "riapar": "RIAPAR",
+    "accuracy": "accuracy",
+}
 CROSSED = {
     "cross-sensor": ("strict_ace", "Strict ACE"),
     "cross-sensor-frej": ("frej", "Frej"),
@@ -42,10 +55,12 @@ OVERVIEW_TABLES = (
     "sensors",
     "sensors-materials",
     "sensors-integrated",
+    "sensors-iapar",
     "sensors-embeddings",
     *CROSSED,
 )
 LEGENDS = {
+    "sensors-integrated": IAPAR_LEGEND,
     "cross-sensor": (
         "A bundle should give -1000 for another sensor's prints, which is an error here. The next "
         "tables show how often it did, and what its SVM alone would have made of them."
@@ -161,6 +176,19 @@ def overview_report(overview: Overview) -> Report:
 
 
 def _verdict(overview: Overview) -> list[str]:
+    """Each sensor's materials are judged apart, since an attacker needs only one that passes."""
+    fakes: dict[str, Outcomes] = {}
+    attacks: dict[str, Rate] = {}
+    for label, each in overview.evaluations.items():
+        fakes |= {f"{name} on {label}": n for name, n in each.scored.named_materials().items()}
+        accepted = each.integrated.named_materials() if each.integrated else {}
+        attacks |= {f"{name} on {label}": rate for name, rate in accepted.items()}
+    return (
+        _average_verdict(overview) + worst_material_findings(fakes) + worst_iapar_findings(attacks)
+    )
+
+
+def _average_verdict(overview: Overview) -> list[str]:
     errors = {label: each.figures["strict_ace"].value for label, each in overview.averaged.items()}
     if not errors:
         return ["No sensor has both live prints and fakes, so there is no average."]
@@ -170,7 +198,7 @@ def _verdict(overview: Overview) -> list[str]:
         f"{counted(len(errors), 'sensor')}, which counts an image without a score as an error."
     ]
     if len(errors) > 1 and errors[worst]:
-        sentences.append(f"The worst is {worst}, with {errors[worst]:.1f}%.")
+        sentences.append(f"The worst sensor is {worst}, with a strict ACE of {errors[worst]:.1f}%.")
     return sentences
 
 
@@ -187,6 +215,7 @@ def _tables(overview: Overview, data: str) -> Iterator[Table]:
     """Those of what was not measured have no rows."""
     sensors: list[list[Cell]] = []
     materials: list[list[Cell]] = []
+    attacks: list[list[Cell]] = []
     integrated, embeddings = {}, {}
     for label, each in overview.evaluations.items():
         values = (each.figures[key].value for key in SENSOR_COLUMNS)
@@ -197,6 +226,9 @@ def _tables(overview: Overview, data: str) -> Iterator[Table]:
             materials.append([label, material, fakes.total, *figures])
         if each.integrated:
             integrated[label] = [each.integrated.figures[key] for key in INTEGRATED_COLUMNS]
+            for material, rate in each.integrated.named_materials().items():
+                iapar = each.integrated.figures[f"iapmr/{material}"]
+                attacks.append([label, material, rate.total, iapar])
         if each.representation:
             embeddings[label] = each.representation
 
@@ -213,6 +245,9 @@ def _tables(overview: Overview, data: str) -> Iterator[Table]:
     title = "The integrated score at 50, in percent with 95% intervals"
     header = ["sensor", *INTEGRATED_COLUMNS.values()]
     yield Table("sensors-integrated", title, data, header, _with_average(integrated))
+
+    title = "Attacks that the integrated score accepts, by material, in percent with 95% intervals"
+    yield Table("sensors-iapar", title, data, ("sensor", "material", "attacks", "IAPAR"), attacks)
 
     rows = _with_average({name: [each.figures["strict_ace"]] for name, each in embeddings.items()})
     sizes = [*(each.size for each in embeddings.values()), None]

@@ -14,6 +14,10 @@ from fplive.files.text import printable
 from fplive.metrics.bootstrap import Estimate
 
 CSV_DIGITS = 4
+IAPAR_LEGEND = (
+    "IAPAR, formerly IAPMR, is the share of attacks that the integrated score accepts. The highest "
+    "IAPAR is that of a dataset's worst material, and RIAPAR adds FNMR to it."
+)
 
 # These shrink a table that is too wide or too tall, and never enlarge one.
 FIT_WIDTH = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"

@@ -118,7 +118,27 @@ class Highest:
         return max(low for low, _ in bounds), max(high for _, high in bounds)
 
 
-Figure: TypeAlias = Rate | Mean | Gap | Highest
+@dataclass(frozen=True)
+class Sum:
+    """The sum of some rates, such as RIAPAR. It can exceed 100."""
+
+    terms: tuple[Rate | Highest, ...]
+
+    @property
+    def value(self) -> float:
+        return sum(term.value for term in self.terms)
+
+    @property
+    def parts(self) -> tuple[Rate, ...]:
+        return tuple(part for term in self.terms for part in term.parts)
+
+    def bounds(self) -> tuple[float, float]:
+        """Adds the terms' bounds, which errs on the wide side."""
+        lows, highs = zip(*(term.bounds() for term in self.terms), strict=True)
+        return sum(lows), sum(highs)
+
+
+Figure: TypeAlias = Rate | Mean | Gap | Highest | Sum
 
 
 def _exact_bounds(events: float, total: float) -> tuple[float, float]:

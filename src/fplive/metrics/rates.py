@@ -6,7 +6,7 @@ import numpy as np
 
 from fplive.arrays import Array, Floats, Mask
 from fplive.limits import DECISION_POINT
-from fplive.metrics.counts import Figure, Highest, Mean, Rate
+from fplive.metrics.counts import Figure, Highest, Mean, Rate, Sum
 from fplive.metrics.curves import Curve
 
 CURVE_FIGURES = ("eer", "frr_at_1pct_far", "far_at_1pct_frr", "zero_far", "zero_frr")
@@ -99,16 +99,26 @@ def integrated_figures(
     """Every figure by name. `made_of` marks the attacks of each material.
 
     A failure lets nobody in, so it counts as a rejection. Only the strict accuracy counts it as
-    an error whatever the pair.
+    an error whatever the pair. So `fnmr` is the whole system's false reject rate, which `riapar`
+    adds to the worst material's IAPAR. The `iapmr` keys hold IAPAR under its name before 2023.
     """
     accepted, failed, genuine = scores >= DECISION_POINT, np.isnan(scores), kinds == GENUINE
     right = accepted == genuine
+    fnmr, iapars = Rate.of(~accepted[genuine]), iapar_by_material(scores, made_of)
+    worst_iapar = Highest(tuple(iapars.values()))
     return {
-        "fnmr": Rate.of(~accepted[genuine]),
+        "fnmr": fnmr,
         "fmr": Rate.of(accepted[kinds == IMPOSTOR]),
         "iapmr": Rate.of(accepted[kinds == ATTACK]),
+        "worst_iapar": worst_iapar,
+        "riapar": Sum((worst_iapar, fnmr)),
         "accuracy": Rate.of(right),
         "strict_accuracy": Rate.of(right & ~failed),
         "frej": Rate.of(failed),
-        **{f"iapmr/{name}": Rate.of(accepted[attacks]) for name, attacks in made_of.items()},
+        **{f"iapmr/{name}": rate for name, rate in iapars.items()},
     }
+
+
+def iapar_by_material(scores: Floats, made_of: Mapping[str, Mask]) -> dict[str, Rate]:
+    """The attacks of each material that the integrated score accepts."""
+    return {name: Rate.of(scores[attacks] >= DECISION_POINT) for name, attacks in made_of.items()}

@@ -19,9 +19,7 @@ from fplive.parallel import MOST_WORKERS, Map, remote_map, workers_for
 CONNECT_SECONDS = 4
 
 
-def workers(
-    options: Namespace, lines: int, images: Iterable[Any]
-) -> AbstractContextManager[Map]:
+def workers(options: Namespace, lines: int, images: Iterable[Any]) -> AbstractContextManager[Map]:
     """Each of the `images` has a `path`. Enter it before any thread has run."""
     if options.scheduler is None:
         return workers_for(lines, options.jobs)

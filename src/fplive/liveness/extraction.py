@@ -31,8 +31,36 @@ def extract(
     filters: str | os.PathLike[str] | None = None,
     jobs: int | None = None,
 ) -> Iterator[Floats | CannotJudgeError]:
-    """Yields each image's (rows, length) features in order, or the error that says why not.
+    """Describe images with a texture descriptor, without scoring them.
 
+    Parameters
+    ----------
+    images : iterable
+        The prints, each a path, bytes, a binary file, a Pillow image or an array.
+    descriptor : str or subclass of Descriptor, optional
+        A descriptor's name such as "lbp", a fusion such as "lbp+lpq", or a descriptor's class.
+    whole_frame : bool, default=False
+        Whether to describe the whole image instead of the finger alone.
+    filters : path, optional
+        A BSIF filter bank, a network's file, or a folder of them. The default is the filters that
+        ship with fplive.
+    jobs : int, optional
+        The number of workers. The default follows joblib's settings, or else uses every core.
+
+    Yields
+    ------
+    ndarray of shape (rows, length), or CannotJudgeError
+        Each image's features in order, or the error that says why it has none.
+
+    Raises
+    ------
+    SetupError
+        If the descriptor is unknown, or its filters cannot be read.
+    TypeError
+        If `images` is a single image.
+
+    Examples
+    --------
     >>> [rows] = extract(["live.png"], "lbp")
     >>> rows.shape
     (1, 54)

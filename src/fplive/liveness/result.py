@@ -14,44 +14,79 @@ from fplive.ridges.quality import Advice
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """What became of one image. It is true only if the image was accepted as live.
+    """The liveness of one image, from `Detector.score`. It is true only if the print is live.
 
+    Attributes
+    ----------
+    score : float or None
+        From 0 (fake) to 100 (live), unrounded, or None if the image could not be judged.
+    margin : float or None
+        The SVM's own answer, even where another check overruled it.
+    cause : Cause or None
+        Why the image could not be judged, or None if it was.
+    reason : str
+        Why it could not be judged, or why it is fake although the SVM says live.
+    embedding : tuple of float, or None
+        The print's embedding, if it was judged and the bundle holds one.
+    quality : int or None
+        The quality of the capture, from 0 to 100, or None if no image could be read.
+    advice : Advice or None
+        What to tell the person at the scanner, or None for a good capture.
+    objector : str or None
+        The name of the check that gave `reason`.
+
+    Examples
+    --------
     >>> result = Detector(1, "my-models").score("fake.png")
     >>> bool(result), 0 <= result.degree < 50, result.cause
     (False, True, None)
     """
 
-    score: float | None  # 0 to 100, unrounded; None if the image could not be judged
-    margin: float | None = None  # the SVM's own answer, also where the guard overruled it
+    score: float | None
+    margin: float | None = None
     cause: Cause | None = None
-    reason: str = ""  # why it could not be judged, or why it is fake although the SVM says live
+    reason: str = ""
     embedding: tuple[float, ...] | None = field(default=None, repr=False)
-    quality: int | None = None  # of the capture, 0 to 100; None if no image could be read
-    advice: Advice | None = None  # None for a good capture
-    objector: str | None = field(default=None, repr=False)  # the scorer behind `reason`, by name
+    quality: int | None = None
+    advice: Advice | None = None
+    objector: str | None = field(default=None, repr=False)
 
     @classmethod
     def refused(cls, error: CannotJudgeError) -> "Result":
+        """Make the result of an image that could not be judged.
+
+        Parameters
+        ----------
+        error : CannotJudgeError
+            Why it could not.
+
+        Returns
+        -------
+        Result
+            A result without a score.
+        """
         return cls(None, None, error.cause, str(error))
 
     @property
     def degree(self) -> int:
-        """LivDet's answer: 0 to 100, rounded down, or -1000."""
+        """LivDet's answer: the score rounded down, or -1000 if there is none."""
         return FAILURE if self.score is None else math.floor(self.score)
 
     @property
     def accepted(self) -> bool:
+        """Whether the print is live, which means a degree of 50 or more."""
         return self.degree >= DECISION_POINT
 
     @property
     def outcome(self) -> Outcome:
+        """The verdict as a fixed word: accepted, fake or unusable."""
         if self.cause:
             return Outcome.UNUSABLE
         return Outcome.ACCEPTED if self.accepted else Outcome.FAKE
 
     @property
     def objection(self) -> str:
-        """Why it was not accepted, if it was not."""
+        """Why the print was not accepted, or an empty string if it was."""
         if self.accepted or self.cause:
             return self.reason
         return f"fake, as {self.reason}" if self.reason else "fake"

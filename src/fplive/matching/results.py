@@ -26,22 +26,51 @@ Side: TypeAlias = Literal["template", "probe"]
 class Template:
     """What the matcher keeps of an image. It is true only if the image was accepted as a print.
 
-    It is biometric data, though it holds no image. Store it with `to_bytes`.
+    Make one with `make_template`, and store it with `to_bytes`. It is biometric data, although it
+    holds no image.
 
+    Attributes
+    ----------
+    patterns : tuple
+        One item for each finger that was found or given, in that order. It is None for a finger
+        that is not a usable print.
+    cause : Cause or None
+        Why the image was refused, or None if it was not.
+    reason : str
+        The cause, with its details.
+    quality : int or None
+        The quality of the capture, from 0 to 100, or None if no image could be read.
+    advice : Advice or None
+        What to tell the person at the scanner, or None for a good capture.
+
+    Examples
+    --------
     >>> bool(make_template("live.png")), make_template("missing.png").cause.value
     (True, 'missing file')
     """
 
-    # One for each finger that was found or given, in that order; None for one that is no print.
     patterns: tuple[Pattern | None, ...] = field(repr=False)
     cause: Cause | None = None
     reason: str = ""
-    quality: int | None = None  # of the capture, 0 to 100; None if no image could be read
-    advice: Advice | None = None  # None for a good capture
+    quality: int | None = None
+    advice: Advice | None = None
 
     @classmethod
     def of(cls, image: Grey, fingers: Sequence[Region] | None = None) -> "Template":
-        """`fingers` are regions of `image`, as from `segment`. Nothing else in it is read."""
+        """Make a template from grey pixels. Most callers need `make_template` instead.
+
+        Parameters
+        ----------
+        image : ndarray of uint8, shape (height, width)
+            The grey pixels.
+        fingers : sequence of Region, optional
+            The only regions of `image` to read. By default, its fingers are found.
+
+        Returns
+        -------
+        Template
+            It is false if no finger is a usable print.
+        """
         try:
             fingers = segment(image) if fingers is None else fingers
         except CannotJudgeError as error:
@@ -61,17 +90,59 @@ class Template:
 
     @classmethod
     def refused(cls, error: CannotJudgeError, image: Grey | None = None) -> "Template":
+        """Make the template of an image that is not a usable print.
+
+        Parameters
+        ----------
+        error : CannotJudgeError
+            Why it is not.
+        image : ndarray of uint8, optional
+            Its pixels, from which the quality and the advice are taken.
+
+        Returns
+        -------
+        Template
+            A false template.
+        """
         quality, advice = (None, None) if image is None else assess(image, ())
         return cls((), error.cause, str(error), quality, advice)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Template":
-        """Reads what `to_bytes` gave, or raises `SetupError` with the cause."""
+        """Read a stored template.
+
+        Parameters
+        ----------
+        data : bytes
+            What `to_bytes` returned.
+
+        Returns
+        -------
+        Template
+            It gives the same scores as the one that was stored.
+
+        Raises
+        ------
+        SetupError
+            If the data is damaged, is not a template, or has a newer format.
+        """
         return cls(**decode(data)._asdict())
 
     def to_bytes(self) -> bytes:
-        """A versioned form that gives the same scores. A refused template raises `SetupError`.
+        """Give the template a form that can be stored.
 
+        Returns
+        -------
+        bytes
+            A versioned form, which `from_bytes` reads.
+
+        Raises
+        ------
+        SetupError
+            If the template was refused, or has more than 64 fingers.
+
+        Examples
+        --------
         >>> stored = make_template("live.png").to_bytes()
         >>> match(Template.from_bytes(stored), "live.png").accepted
         True
@@ -82,7 +153,7 @@ class Template:
 
     @property
     def minutiae(self) -> tuple[Minutia, ...]:
-        """Those of all its fingers."""
+        """The minutiae of all its fingers, each with a row, column, direction and quality."""
         return tuple(each for pattern in self.patterns if pattern for each in pattern.in_image)
 
     def __bool__(self) -> bool:
@@ -91,26 +162,47 @@ class Template:
 
 @dataclass(frozen=True)
 class Match:
-    """What became of two prints. It is true only if they were accepted as one finger's.
+    """The comparison of two prints, from `match`. It is true only if they are of one finger.
 
+    Attributes
+    ----------
+    score : float or None
+        From 0 to 100, in hundredths, or None if either image is not a usable print.
+    cause : Cause or None
+        Why there is no score, or None if there is one.
+    reason : str
+        The cause, with its details. It starts with "template: " or "probe: ".
+    pairs : tuple of (Minutia, Minutia)
+        The template's and the probe's minutiae that were paired.
+    failed_side : {"template", "probe"} or None
+        The image that `cause` is about.
+    template_finger, probe_finger : int or None
+        The two fingers that matched best, as indices into each side's `Template.patterns`.
+    quality : int or None
+        The quality of the probe, from 0 to 100, or None if it could not be read.
+    advice : Advice or None
+        What to tell the person at the scanner, or None for a good probe.
+
+    Examples
+    --------
     >>> found = match("live.png", "live.png")
     >>> found.accepted, len(found.pairs) > 0
     (True, True)
     """
 
-    score: float | None  # 0 to 100, in hundredths; None if either image is no print
+    score: float | None
     cause: Cause | None = None
-    reason: str = ""  # starts with the image at fault: "template: " or "probe: "
+    reason: str = ""
     pairs: tuple[tuple[Minutia, Minutia], ...] = field(default=(), repr=False)
-    failed_side: Side | None = None  # the image that `cause` is about
-    # The two fingers that matched best, as indices into each side's `Template.patterns`:
+    failed_side: Side | None = None
     template_finger: int | None = None
     probe_finger: int | None = None
-    quality: int | None = None  # the probe's, as is the advice
+    quality: int | None = None
     advice: Advice | None = None
 
     @property
     def accepted(self) -> bool:
+        """Whether the prints are of one finger, which means a score of 50 or more."""
         return self.score is not None and self.score >= DECISION_POINT
 
     def __bool__(self) -> bool:
@@ -118,10 +210,20 @@ class Match:
 
 
 def make_template(image: Source | Template) -> Template:
-    """Reads a path, bytes, a file, a Pillow image or an array, for many comparisons.
+    """Read a print once, for many comparisons or for storage.
 
-    The path, the bytes or the file may also hold a stored template, from `Template.to_bytes`.
+    Parameters
+    ----------
+    image : path, bytes, binary file, Pillow image or array, or Template
+        The print. A path, bytes or a file may also hold a template from `Template.to_bytes`.
 
+    Returns
+    -------
+    Template
+        A bad image raises nothing: its template is false, and has a `cause`.
+
+    Examples
+    --------
     >>> len(make_template("live.png").minutiae) > 0
     True
     """
@@ -152,11 +254,29 @@ def match(
     *,
     false_match_rate: float = FALSE_MATCH_RATE,
 ) -> Match:
-    """Compares two images or templates. It says nothing of liveness: see `Detector.verify`.
+    """Compare two prints. This does not judge liveness; `Detector.verify` does both.
 
-    Where either shows several fingers, the best pair of fingers counts. The score is shifted so
-    that a share `false_match_rate` of impostor pairs reaches 50.
+    Where either image shows several fingers, the best pair of fingers counts.
 
+    Parameters
+    ----------
+    template, probe : path, bytes, binary file, Pillow image or array, or Template
+        The enrolled print and the new one.
+    false_match_rate : float, default=1e-4
+        The share of impostor pairs that may reach a match score of 50, from 1e-12 to 0.01.
+
+    Returns
+    -------
+    Match
+        A bad image raises nothing: the match has a `cause` and no score.
+
+    Raises
+    ------
+    ValueError
+        If `false_match_rate` is out of range.
+
+    Examples
+    --------
     >>> match(make_template("live.png"), "test/Live/21_2.png").score >= 50
     True
     """
@@ -171,10 +291,32 @@ def match_many(
     *,
     false_match_rate: float = FALSE_MATCH_RATE,
 ) -> Iterator[Match]:
-    """As `match` on each template and its probe, but several times as fast for two fingers.
+    """Compare each template with its probe, as `match` does, but faster for different fingers.
 
-    It reads a bounded way ahead. An image is read each time that it comes, so give templates.
+    It reads a bounded way ahead. An image is read each time that it comes, so make a template of
+    one that comes often.
 
+    Parameters
+    ----------
+    templates, probes : iterable
+        Equally many images or templates, as `match` takes them.
+    false_match_rate : float, default=1e-4
+        The share of impostor pairs that may reach a match score of 50, from 1e-12 to 0.01.
+
+    Yields
+    ------
+    Match
+        The result of each pair, in order.
+
+    Raises
+    ------
+    TypeError
+        If `templates` or `probes` is a single image.
+    ValueError
+        If their lengths differ, or `false_match_rate` is out of range.
+
+    Examples
+    --------
     >>> template = make_template("live.png")
     >>> probes = ["test/Live/21_2.png", "test/Live/22_1.png"]
     >>> [found.accepted for found in match_many([template] * 2, probes)]

@@ -40,11 +40,34 @@ Tag = TypeVar("Tag")
 class Detector:
     """One sensor's liveness detector.
 
-    `dataset` is a bundle's own path, or its number in the folder `models` (by default, among the
-    bundles that ship). With an `enrolment` file it takes the dataset's user-specific bundle, and
-    every image must name its finger. Raises `SetupError` if there is no such bundle, or if a file
-    is damaged.
+    Parameters
+    ----------
+    dataset : int or path
+        The number of a bundle in the folder `models`, or a bundle's own path.
+    models : path, optional
+        The folder of bundles. The default is the bundles that ship with fplive.
+    enrolment : path, optional
+        A gallery or an enrolment file. With one, the dataset's user-specific bundle is used, and
+        every image must name its finger.
 
+    Attributes
+    ----------
+    card : Card
+        What the bundle says of itself, such as its sensor, training data and error rates.
+    files : list of Path
+        The files that were read to set the detector up.
+    model : Model
+        The trained model.
+
+    Raises
+    ------
+    SetupError
+        If there is no such bundle, or a file is damaged.
+    TypeError
+        If both a bundle's path and `models` are given.
+
+    Examples
+    --------
     >>> detector = Detector(1, "my-models")
     >>> [result.accepted for result in detector.score_many(["live.png", "fake.png"])]
     [True, False]
@@ -66,7 +89,25 @@ class Detector:
             self._enrolment = Enrolment.load(Path(enrolment), bundle.model.pipeline, self.card)
 
     def score(self, image: Source, finger: str | None = None) -> Result:
-        """Scores a path, bytes, a file, a Pillow image or an array. A bad image does not raise."""
+        """Judge whether a print is live.
+
+        Parameters
+        ----------
+        image : path, bytes, binary file, Pillow image or array
+            The print.
+        finger : str, optional
+            The name of the enrolled finger, for a detector that has an enrolment.
+
+        Returns
+        -------
+        Result
+            A bad image raises nothing: its result has a `cause` and no score.
+
+        Raises
+        ------
+        TypeError
+            If `image` is of another type, or `finger` is given without an enrolment.
+        """
         with one_blas_thread():
             return score_task(self.model, (None, image, self.shift(finger)))[1]
 
@@ -76,7 +117,29 @@ class Detector:
         fingers: Iterable[str] | None = None,
         jobs: int | None = None,
     ) -> Iterator[Result]:
-        """Yields the results in order, reading `images` only a bounded way ahead."""
+        """Judge many prints in parallel, reading only a bounded way ahead.
+
+        Parameters
+        ----------
+        images : iterable
+            The prints, as `score` takes them.
+        fingers : iterable of str, optional
+            The name of each print's enrolled finger, for a detector that has an enrolment.
+        jobs : int, optional
+            The number of workers. The default follows joblib's settings, or else uses every core.
+
+        Yields
+        ------
+        Result
+            The result of each image, in order.
+
+        Raises
+        ------
+        TypeError
+            If `images` is a single image, or `fingers` is a single string.
+        ValueError
+            If their lengths differ.
+        """
         taken = queued_each(images)
         require_names(fingers)
         named = zip(taken, repeat(None) if fingers is None else fingers, strict=fingers is not None)
@@ -92,7 +155,31 @@ class Detector:
         *,
         false_match_rate: float = FALSE_MATCH_RATE,
     ) -> "Verification":
-        """Is `probe` a live print of the finger in `template`? A bad image does not raise."""
+        """Judge whether a probe is a live print of the finger in a template.
+
+        Parameters
+        ----------
+        template : path, bytes, binary file, Pillow image or array, or Template
+            The enrolled print.
+        probe : path, bytes, binary file, Pillow image or array
+            The new print.
+        finger : str, optional
+            The name of the enrolled finger, for a detector that has an enrolment.
+        false_match_rate : float, default=1e-4
+            The share of impostor pairs that may reach a match score of 50, from 1e-12 to 0.01.
+
+        Returns
+        -------
+        Verification
+            A bad image raises nothing: the verification has a `cause` and no score.
+
+        Raises
+        ------
+        TypeError
+            If `probe` is a `Template`, which cannot be judged for liveness.
+        ValueError
+            If `false_match_rate` is out of range.
+        """
         from fplive.matching.evidence import require_rate
         from fplive.matching.results import best_fingers, make_template
         from fplive.recognition.verification import read, require_image
@@ -113,7 +200,31 @@ class Detector:
         *,
         false_match_rate: float = FALSE_MATCH_RATE,
     ) -> "Iterator[Verification]":
-        """Yields a result for each template and its probe, reading each distinct image once."""
+        """Verify each probe against its template, reading each distinct image once.
+
+        Parameters
+        ----------
+        templates, probes : iterable
+            Equally many templates and probes, as `verify` takes them.
+        jobs : int, optional
+            The number of workers. The default follows joblib's settings, or else uses every core.
+        fingers : iterable of str, optional
+            The name of each print's enrolled finger, for a detector that has an enrolment.
+        false_match_rate : float, default=1e-4
+            The share of impostor pairs that may reach a match score of 50, from 1e-12 to 0.01.
+
+        Yields
+        ------
+        Verification
+            The result of each pair, in order.
+
+        Raises
+        ------
+        TypeError
+            If `templates` or `probes` is a single image, or a probe is a `Template`.
+        ValueError
+            If the lengths differ, or `false_match_rate` is out of range.
+        """
         from fplive.matching.evidence import require_rate
         from fplive.matching.results import Template
         from fplive.recognition.pairs import Image, Pair, compare_pairs
@@ -160,9 +271,33 @@ class Detector:
         *,
         allow_live_only: bool = False,
     ) -> "Identification":
-        """Of which enrolled finger is `probe` a live print? A bad image does not raise.
+        """Find the enrolled finger of which a probe is a live print.
 
-        Raises `SetupError` if the gallery is another sensor's, or the bundle has met no real fake.
+        Parameters
+        ----------
+        gallery : Gallery
+            The enrolled people.
+        probe : path, bytes, binary file, Pillow image or array
+            The new print.
+        stranger_rate : float, default=0.001
+            The share of searches for a finger that is not enrolled that may accept one, from 1e-6
+            to 0.1.
+        allow_live_only : bool, default=False
+            Whether to take a bundle that was trained without real fakes, although many fakes will
+            pass it.
+
+        Returns
+        -------
+        Identification
+            A bad image raises nothing: the identification has a `cause` and names nobody.
+
+        Raises
+        ------
+        SetupError
+            If the gallery is another sensor's, the bundle was trained without real fakes, or
+            `stranger_rate` is out of range.
+        TypeError
+            If the detector has an enrolment, or `probe` is a `Template`.
         """
         from fplive.recognition.identification import identify
 
@@ -175,7 +310,23 @@ class Detector:
         return identify(self.model, gallery, stranger_rate, probe)
 
     def shift(self, finger: str | None) -> "Shift":
-        """Looked up here, so that a remote worker gets one finger's data and not everyone's."""
+        """Look up one finger's enrolled features, so that a worker is not sent everyone's.
+
+        Parameters
+        ----------
+        finger : str or None
+            The name of the enrolled finger.
+
+        Returns
+        -------
+        dict, CannotJudgeError or None
+            Its mean features, the error if it is not enrolled, or None without an enrolment.
+
+        Raises
+        ------
+        TypeError
+            If `finger` is given without an enrolment.
+        """
         if self._enrolment is None:
             if finger is not None:
                 raise TypeError("a finger can be named only when the Detector has an enrolment")

@@ -35,11 +35,25 @@ from fplive.recognition.new_print import NewPrint, Voucher
 
 
 class Gallery:
-    """Opens a gallery's file, or creates it. It holds people's templates, and no images.
+    """A file of enrolled people and their fingers. It holds templates, and no images.
 
-    Threads and processes may share it, and every call reads the file that is at the path now.
-    `search` says nothing of liveness: see `Detector.identify`.
+    Threads and processes may share it, and every call reads the file that is at the path now. The
+    file is biometric data.
 
+    Parameters
+    ----------
+    path : path
+        The gallery's file.
+    create : bool, default=True
+        Whether to create the file if there is none.
+
+    Raises
+    ------
+    SetupError
+        If the file is not a gallery, has a newer format, or is missing and `create` is False.
+
+    Examples
+    --------
     >>> with Gallery("staff.gallery") as gallery:
     ...     gallery.add("R1", "live.png", person="anna", dataset=1, models="my-models")
     ...     [each.person for each in gallery.search("test/Live/21_2.png") if each.accepted]
@@ -65,16 +79,22 @@ class Gallery:
         self.close()
 
     def close(self) -> None:
-        """Drops the templates that it holds in memory."""
+        """Drop the templates that are held in memory. The end of a `with` block does so too."""
         self._index = GalleryIndex()
 
     def count(self) -> int:
-        """The number of prints."""
+        """Return the number of prints in the gallery."""
         with self._file.reading() as tables:
             return len(tables.checksums())
 
     def people(self) -> dict[str, dict[str, list[int]]]:
-        """Each person's fingers, with the numbers of their prints."""
+        """List the enrolled people.
+
+        Returns
+        -------
+        dict
+            The numbers of the prints, by person and then by finger: `{"anna": {"R1": [1, 2]}}`.
+        """
         with self._file.reading() as tables:
             prints = sorted((each.person, each.finger, each.number) for each in tables.prints())
         people: dict[str, dict[str, list[int]]] = {}
@@ -83,7 +103,14 @@ class Gallery:
         return people
 
     def fingers(self) -> dict[str, int]:
-        """Each finger's number of prints, by `person/finger` or, without a person, its name."""
+        """List the enrolled fingers.
+
+        Returns
+        -------
+        dict
+            Each finger's number of prints. The key is `person/finger`, or the finger's name alone
+            if it was enrolled without a person.
+        """
         return {
             full_name(person, finger): len(numbers)
             for person, fingers in self.people().items()
@@ -93,12 +120,43 @@ class Gallery:
     def template(
         self, name: str | None = None, *, person: str | None = None, finger: str | None = None
     ) -> Template:
-        """All the prints of a person or a finger, for `match` or `Detector.verify`."""
+        """Join all the prints of a person or a finger, for `match` or `Detector.verify`.
+
+        Parameters
+        ----------
+        name : str, optional
+            A person's name if there is such a person, and otherwise a finger's.
+        person, finger : str, optional
+            Either or both, in place of `name`.
+
+        Returns
+        -------
+        Template
+            One template that holds all those prints.
+
+        Raises
+        ------
+        SetupError
+            If the name is not enrolled, or several people have a finger of that name.
+        TypeError
+            If nothing is named, or `name` is given together with `person` or `finger`.
+        """
         with self._file.reading() as tables:
             return _joined(_require_named(tables, name, person, finger))
 
     def require_bundle(self, card: Card) -> None:
-        """Raises `SetupError` if another sensor's bundle vouched for the prints."""
+        """Check that a bundle is for this gallery's sensor.
+
+        Parameters
+        ----------
+        card : Card
+            The bundle's card, which is `Detector.card`.
+
+        Raises
+        ------
+        SetupError
+            If the prints were enrolled with another sensor's bundle.
+        """
         with self._file.reading() as tables:
             tables.require_sensor(card.sensor_kind)
 
@@ -115,10 +173,41 @@ class Gallery:
         allow_duplicate: bool = False,
         stranger_rate: float = STRANGER_RATE,
     ) -> bool:
-        """Adds a print to a new or an enrolled finger. False if it had that very print already.
+        """Add a print to a new or an enrolled finger. Give `dataset` or `skip_liveness`.
 
-        It needs a `dataset` as for `Detector`, or `skip_liveness`. Raises `RefusedPrintError` for a
-        print that is fake, too poor, of another enrolled finger, or unlike this finger's others.
+        Parameters
+        ----------
+        finger : str
+            The finger's name.
+        image : path, bytes, binary file, Pillow image or array, or Template
+            The print. A template needs `skip_liveness`.
+        person : str, optional
+            Whose finger it is. By default, the finger counts as a person of its own.
+        dataset, models : optional
+            The bundle that must find the print live, as `Detector` takes them.
+        skip_liveness : bool, default=False
+            Whether to add the print without a liveness check, because someone vouches for it.
+        allow_live_only : bool, default=False
+            Whether to take a bundle that was trained without real fakes, although many fakes will
+            pass it.
+        allow_duplicate : bool, default=False
+            Whether to add a print that matches another enrolled finger.
+        stranger_rate : float, default=0.001
+            As in `search`, for the check against the other enrolled fingers.
+
+        Returns
+        -------
+        bool
+            True if the print was added, and False if the finger already had that very print.
+
+        Raises
+        ------
+        RefusedPrintError
+            If the print is fake, too poor, of another enrolled finger, or unlike this finger's
+            other prints.
+        SetupError
+            If neither or both of `dataset` and `skip_liveness` are given, or the bundle is missing
+            or does not suit the gallery.
         """
         new = Voucher.named(dataset, models, skip_liveness, allow_live_only).read(image)
         return self.keep(person, finger, new, allow_duplicate, stranger_rate)
@@ -131,7 +220,25 @@ class Gallery:
         allow_duplicate: bool = False,
         stranger_rate: float = STRANGER_RATE,
     ) -> bool:
-        """The second half of `add`, for a caller who reads many images at once."""
+        """Store a print that has already been read. Most callers need `add` instead.
+
+        Parameters
+        ----------
+        person, finger, allow_duplicate, stranger_rate
+            As in `add`.
+        new : NewPrint or RefusedPrintError
+            The print that was read, or its refusal, which is then raised.
+
+        Returns
+        -------
+        bool
+            True if the print was added, and False if the finger already had that very print.
+
+        Raises
+        ------
+        RefusedPrintError
+            As in `add`.
+        """
         require_stranger_rate(stranger_rate)
         for name in (finger,) if person is None else (person, finger):
             if is_mangled(key_of(name)):
@@ -167,9 +274,21 @@ class Gallery:
         finger: str | None = None,
         prints: Iterable[int] = (),
     ) -> None:
-        """Erases people or fingers by name, and single `prints` by their numbers in `people`.
+        """Erase people, fingers or single prints.
 
-        Raises `SetupError`, and removes nothing, if one is not there.
+        Parameters
+        ----------
+        *names : str
+            Each is a person's name if there is such a person, and otherwise a finger's.
+        person, finger : str, optional
+            A person, a finger, or with both that person's finger.
+        prints : iterable of int, optional
+            The numbers of single prints, as `people` gives them.
+
+        Raises
+        ------
+        SetupError
+            If one of them is not in the gallery. Nothing is removed then.
         """
         with self._file.writing(erasing=True) as tables:
             try:
@@ -184,9 +303,25 @@ class Gallery:
     def search(
         self, probe: Source | Template, stranger_rate: float = STRANGER_RATE
     ) -> list[Candidate]:
-        """The likeliest fingers, the best first; none for an image that is no print.
+        """Find the fingers most like a probe. Only `Detector.identify` also judges liveness.
 
-        About `stranger_rate` of the searches for fingers that are not enrolled accept one.
+        Parameters
+        ----------
+        probe : path, bytes, binary file, Pillow image or array, or Template
+            The print to search for.
+        stranger_rate : float, default=0.001
+            The share of searches for a finger that is not enrolled that may accept one, from 1e-6
+            to 0.1.
+
+        Returns
+        -------
+        list of Candidate
+            The likeliest fingers, the best first. It is empty if the image is not a usable print.
+
+        Raises
+        ------
+        SetupError
+            If `stranger_rate` is out of range.
         """
         require_stranger_rate(stranger_rate)
         template = make_template(probe)
@@ -195,7 +330,18 @@ class Gallery:
         return shortlist.candidates(stranger_rate)
 
     def duplicates(self, stranger_rate: float = STRANGER_RATE) -> list[tuple[str, str, float]]:
-        """Pairs of fingers whose prints match, named as in `fingers`, with their score."""
+        """Find the fingers that are enrolled under two names.
+
+        Parameters
+        ----------
+        stranger_rate : float, default=0.001
+            As in `search`, which is run for every print.
+
+        Returns
+        -------
+        list of (str, str, float)
+            Both names, as `fingers` gives them, and their match score, the highest first.
+        """
         with self._file.reading() as tables:
             numbers = [number for number, _ in tables.checksums()]
         found: dict[tuple[str, str], float] = {}
@@ -210,11 +356,38 @@ class Gallery:
         return sorted(((*pair, score) for pair, score in found.items()), key=lambda e: (-e[2], e))
 
     def backup(self, copy: str | os.PathLike[str]) -> None:
-        """Writes a consistent copy, while others go on using the gallery."""
+        """Write a consistent copy, while others go on using the gallery.
+
+        Parameters
+        ----------
+        copy : path
+            A new file, or an earlier backup of this gallery.
+
+        Raises
+        ------
+        SetupError
+            If another file would be lost.
+        """
         self._file.copy_to(Path(copy))
 
     def export(self, folder: str | os.PathLike[str]) -> list[Path]:
-        """Writes each print as an ISO/IEC 19794-2:2005 record, into a new or empty folder."""
+        """Write each print as an ISO/IEC 19794-2:2005 minutiae record.
+
+        Parameters
+        ----------
+        folder : path
+            A new or empty folder.
+
+        Returns
+        -------
+        list of Path
+            The files that were written. They are biometric data.
+
+        Raises
+        ------
+        SetupError
+            If the folder is not empty.
+        """
         folder = Path(folder)
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise SetupError(f"{folder} is not an empty folder; name a new one")

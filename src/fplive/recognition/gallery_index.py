@@ -20,8 +20,23 @@ REMEMBERED = 256  # decoded prints, of about 40 kB each
 
 @dataclass(frozen=True)
 class Candidate:
-    """An enrolled finger that a search considered. It is true only if it was accepted.
+    """An enrolled finger that `Gallery.search` considered. It is true only if it was accepted.
 
+    Attributes
+    ----------
+    name : str
+        The finger's name.
+    person : str
+        Whose finger it is.
+    score : float
+        The match score, from 0 to 100, of the probe and the finger's best print.
+    accepted : bool
+        Whether the score is high enough. A larger gallery needs a higher score.
+    best : BestFingers
+        That print and the probe, with their comparison.
+
+    Examples
+    --------
     >>> with Gallery("staff.gallery") as gallery:
     ...     _ = gallery.add("R1", "live.png", person="anna", skip_liveness=True)
     ...     [best] = gallery.search("live.png")
@@ -29,11 +44,11 @@ class Candidate:
     ('anna', 'R1', True, True)
     """
 
-    name: str  # the finger's
+    name: str
     person: str
-    score: float  # as `match` gives it, with the finger's best print
-    accepted: bool  # the larger the gallery, the higher the score must be
-    best: BestFingers = field(repr=False, compare=False)  # that print and the probe
+    score: float
+    accepted: bool
+    best: BestFingers = field(repr=False, compare=False)
 
     def __bool__(self) -> bool:
         return self.accepted

@@ -16,8 +16,26 @@ from fplive.ridges.quality import Advice
 
 @dataclass(frozen=True)
 class Identification:
-    """What became of a probe in a gallery. It is true only if it names a person.
+    """The answer of `Detector.identify`. It is true only if it names a person.
 
+    Attributes
+    ----------
+    outcome : Outcome
+        The verdict as a fixed word: accepted, fake, unusable, unmatched or ambiguous.
+    liveness : Result
+        The liveness of the probe.
+    person, name : str or None
+        The person and the finger, only if the probe is a live print of one person's finger.
+    score : float or None
+        The match score of that finger, or else of the nearest. It is None if there was no search,
+        as for a fake, or no candidate.
+    cause : Cause or None
+        Why the probe could not be judged, or None if it was.
+    reason : str
+        Why nobody is named.
+
+    Examples
+    --------
     >>> with Gallery("staff.gallery") as gallery:
     ...     _ = gallery.add("R1", "live.png", person="anna", skip_liveness=True)
     ...     [Detector(1, "my-models").identify(gallery, p).person for p in ("live.png", "fake.png")]
@@ -26,22 +44,25 @@ class Identification:
 
     outcome: Outcome
     liveness: Result
-    person: str | None = None  # only for a live print of one person's enrolled finger
-    name: str | None = None  # that finger's
-    score: float | None = None  # the match score of that finger, or else of the nearest
-    cause: Cause | None = None  # why the probe could not be judged
-    reason: str = ""  # why nobody is named
+    person: str | None = None
+    name: str | None = None
+    score: float | None = None
+    cause: Cause | None = None
+    reason: str = ""
 
     @property
     def accepted(self) -> bool:
+        """Whether a person is named."""
         return self.name is not None
 
     @property
     def quality(self) -> int | None:
+        """The quality of the probe, from 0 to 100, or None if it could not be read."""
         return self.liveness.quality
 
     @property
     def advice(self) -> Advice | None:
+        """What to tell the person at the scanner, or None for a good probe."""
         return self.liveness.advice
 
     def __bool__(self) -> bool:

@@ -35,22 +35,55 @@ from fplive.ridges.segmentation import segment
 
 @dataclass(frozen=True)
 class Verification:
-    """What became of a template and a probe. It is true only if the probe was accepted.
+    """The answer of `Detector.verify`. It is true only if the probe is live and matches.
 
+    Attributes
+    ----------
+    liveness : Result
+        The liveness of the probe, whatever the template.
+    match : float or None
+        The match score, from 0 to 100, or None if the two could not be compared.
+    cause : Cause or None
+        Why there is no score, or None if there is one.
+    reason : str
+        Why the probe was not accepted.
+    fake_part : float or None
+        The liveness score of the part that matches, if that part alone failed.
+    failed_side : {"template", "probe"} or None
+        The image that `cause` is about.
+
+    Examples
+    --------
     >>> found = Detector(1, "my-models").verify("live.png", "fake.png")
     >>> found.match >= 50, found.liveness.accepted, bool(found)
     (True, False, False)
     """
 
-    liveness: Result  # the probe's, whatever the template
-    match: float | None  # 0 to 100; None if the two could not be compared
-    cause: Cause | None = None  # why there is no score
-    reason: str = ""  # why it was not accepted
-    fake_part: float | None = None  # the score of the part that matches, where that alone fails
-    failed_side: Side | None = None  # the image that `cause` is about
+    liveness: Result
+    match: float | None
+    cause: Cause | None = None
+    reason: str = ""
+    fake_part: float | None = None
+    failed_side: Side | None = None
 
     @classmethod
     def of(cls, liveness: Result, match: Match, part: Verdict | None = None) -> "Verification":
+        """Combine the two judgements of a probe. Most callers need `Detector.verify` instead.
+
+        Parameters
+        ----------
+        liveness : Result
+            The liveness of the probe.
+        match : Match
+            Its comparison with the template.
+        part : Verdict, optional
+            The liveness of the part that matches.
+
+        Returns
+        -------
+        Verification
+            The combined answer.
+        """
         if liveness.score is None:
             reason = f"probe: {liveness.reason}"
             return cls(liveness, match.score, liveness.cause, reason, failed_side="probe")
@@ -67,7 +100,7 @@ class Verification:
 
     @property
     def score(self) -> float | None:
-        """The integrated score: the lowest of the scores, so that none can outvote another."""
+        """The integrated score, or None. It is the lowest score, so that none outvotes another."""
         if self.liveness.score is None or self.match is None:
             return None
         lower = min(self.liveness.score, self.match)
@@ -75,26 +108,28 @@ class Verification:
 
     @property
     def quality(self) -> int | None:
-        """The probe's, 0 to 100."""
+        """The quality of the probe, from 0 to 100, or None if it could not be read."""
         return self.liveness.quality
 
     @property
     def advice(self) -> Advice | None:
-        """For a poor probe."""
+        """What to tell the person at the scanner, or None for a good probe."""
         return self.liveness.advice
 
     @property
     def degree(self) -> int:
-        """LivDet's answer: 0 to 100, rounded down, or -1000."""
+        """LivDet's answer: the integrated score rounded down, or -1000 if there is none."""
         score = self.score
         return FAILURE if score is None else math.floor(score)
 
     @property
     def accepted(self) -> bool:
+        """Whether the probe is live and matches, which means a degree of 50 or more."""
         return self.degree >= DECISION_POINT
 
     @property
     def outcome(self) -> Outcome:
+        """The verdict as a fixed word: accepted, fake, unusable or unmatched."""
         if not self.liveness:
             return self.liveness.outcome
         if self.cause:

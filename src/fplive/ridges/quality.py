@@ -31,8 +31,23 @@ SAMPLES = 1000  # cells, about
 
 
 class Advice(StrEnum):
-    """What to tell the person at the scanner. It has no say in any score.
+    """What to tell the person at the scanner. It does not affect any score.
 
+    Attributes
+    ----------
+    PRESS_HARDER
+        The print is faint, or its ridges are thin.
+    DRY_THE_FINGER
+        The valleys between the ridges are filled in.
+    HOLD_STILL
+        The print is smeared.
+    COVER_MORE
+        Too little of the finger touches the glass.
+    CLEAN_THE_GLASS
+        Residue or dirt obscures the print.
+
+    Examples
+    --------
     >>> print(Advice.PRESS_HARDER)
     press harder
     """

@@ -17,8 +17,25 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Region:
-    """Pixels, and a mask of those that count. The rest only feed the filters' windows.
+    """The part of an image that a descriptor reads: pixels, and a mask of those that count.
 
+    The pixels outside the mask only feed the filters' windows.
+
+    Attributes
+    ----------
+    image : ndarray of uint8, shape (height, width)
+        The grey pixels.
+    mask : ndarray of bool, shape (height, width)
+        True at the pixels that count.
+    corner : tuple of (int, int), default=(0, 0)
+        The row and the column of its first pixel in the whole image.
+    scale : float, default=1
+        The number of its pixels for each pixel at the reference ridge period.
+    reference : Region or None, default=None
+        The same area at the reference ridge period, whose ridge field this region uses.
+
+    Examples
+    --------
     >>> import numpy as np
     >>> region = Region.whole(np.full((4, 6), 200, np.uint8))
     >>> region.image[region.mask].shape
@@ -27,18 +44,43 @@ class Region:
 
     image: Grey
     mask: Mask
-    corner: tuple[int, int] = (0, 0)  # the row and column of its first pixel in the whole image
-    scale: float = 1  # its pixels for each one at the reference ridge period
-    reference: "Region | None" = None  # the same area at that period; it lends its ridge field
+    corner: tuple[int, int] = (0, 0)
+    scale: float = 1
+    reference: "Region | None" = None
     _derived: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def whole(cls, image: Grey) -> Self:
+        """Make a region in which every pixel counts.
+
+        Parameters
+        ----------
+        image : ndarray of uint8, shape (height, width)
+            The grey pixels.
+
+        Returns
+        -------
+        Region
+            The whole image.
+        """
         return cls(image, np.ones(image.shape, bool))
 
     @classmethod
     def around(cls, image: Grey, mask: Mask) -> Self:
-        """Crops to the mask's bounding box, so that no work is spent on the glass."""
+        """Crop an image to a mask's bounding box, so that no work is spent on the glass.
+
+        Parameters
+        ----------
+        image : ndarray of uint8, shape (height, width)
+            The grey pixels.
+        mask : ndarray of bool, shape (height, width)
+            True at the pixels that count.
+
+        Returns
+        -------
+        Region
+            The box, with a margin of about 8 pixels for the filters.
+        """
         left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
         rows, columns = _widened(top, height), _widened(left, width)
         pixels, kept = (np.ascontiguousarray(each[rows, columns]) for each in (image, mask))
@@ -46,20 +88,33 @@ class Region:
 
     @property
     def box(self) -> tuple[slice, slice]:
-        """Its place in the whole image."""
+        """The slices of rows and columns that give its place in the whole image."""
         (top, left), (height, width) = self.corner, self.image.shape
         return np.s_[top : top + height, left : left + width]
 
     @property
     def at_reference(self) -> "Region":
+        """The same area at the reference ridge period, which may be this region itself."""
         return self.reference or self
 
     def masked(self, mask: Mask) -> Self:
+        """Give the same pixels another mask.
+
+        Parameters
+        ----------
+        mask : ndarray of bool, shape (height, width)
+            True at the pixels that count.
+
+        Returns
+        -------
+        Region
+            A new region, which shares this one's pixels and ridge field.
+        """
         return replace(self, mask=mask, reference=self.at_reference)
 
     @property
     def cell_mask(self) -> Mask:
-        """The mask on the grid of whole cells. Do not change it."""
+        """The mask on the grid of whole cells of 4 x 4 pixels. Do not change it."""
         return self.derived(_cell_mask)
 
     @property
@@ -68,7 +123,20 @@ class Region:
         return self.derived(_cells)
 
     def derived(self, compute: Callable[..., T], *arguments: Hashable) -> T:
-        """`compute(self, *arguments)`, run once: the guard and the descriptors share its result."""
+        """Compute something from this region once, so that all its readers share the result.
+
+        Parameters
+        ----------
+        compute : callable
+            It is called as `compute(region, *arguments)`.
+        *arguments : hashable
+            The further arguments. Each set of them has a result of its own.
+
+        Returns
+        -------
+        object
+            What `compute` returned. Do not change it.
+        """
         key = compute, arguments
         if key not in self._derived:
             self._derived[key] = compute(self, *arguments)

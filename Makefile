@@ -7,7 +7,7 @@ OLDEST := build/oldest
 RUNTIME_INTO = $(BIN)/pip install --quiet --no-compile --no-deps --target
 PACK = $(if $(MODELS),--models "$(MODELS)")
 
-.PHONY: demo test test-oldest test-runtimes test-install test-exe fuzz lint filters model exe binary bench ablation
+.PHONY: demo pictures test test-oldest test-runtimes test-install test-exe fuzz lint filters model exe binary bench ablation
 
 demo: .venv/installed
 	$(BIN)/python -m fplive.training.synthetic demo
@@ -17,6 +17,16 @@ demo: .venv/installed
 	$(BIN)/liveness 9 demo/templates.txt demo/probes.txt demo/liveness.txt demo/ims.txt --models demo/models
 	@echo "liveness, integrated score, template, probe"
 	@paste demo/liveness.txt demo/ims.txt demo/templates.txt demo/probes.txt
+	$(BIN)/liveness evaluate 9 demo/new --models demo/models --report demo/report.html > demo/report.txt
+	$(BIN)/liveness explain 9 demo/half-fake.png demo/explain.png --models demo/models
+	$(BIN)/liveness explain demo/new/Live/25_1.png demo/new/Live/25_2.png demo/pair.png
+	@echo
+	@echo "The demo trained a model on synthetic prints, scored new live ones, fakes and a blank page,"
+	@echo "and checked three pairs. Synthetic prints show how fplive works, and not how accurate it is."
+	@echo "Its report is demo/report.html, and its pictures are demo/explain.png and demo/pair.png."
+
+pictures: demo
+	install -m 644 demo/explain.png docs/explain.png
 
 test: .venv/installed-dev
 	$(BIN)/python -m compileall -q src

@@ -13,7 +13,7 @@ from PIL import Image
 
 from fplive.arrays import Array, Grey
 
-FRAME = (224, 192)
+FRAME, LARGE_FRAME = (224, 192), (340, 300)
 MINUTIAE = 8
 GLASS, RIDGE_DEPTH = 200, 130  # grey levels
 
@@ -71,16 +71,19 @@ def _field(rng: Generator, frame: tuple[int, int], sigma: float) -> Array:
 def main(folder: Path) -> None:
     write_dataset(folder / "train", range(1, 25), captures=2)
     write_dataset(folder / "new", range(25, 28), captures=2)
-    Image.new("L", FRAME, GLASS).save(folder / "new" / "blank.png")
-    new = [f"{label}/{finger}_1" for label in ("Live", "Fake") for finger in range(25, 28)]
+    Image.new("L", FRAME, GLASS).save(folder / "blank.png")
+    live, fake = (synthetic_print(28, 1, each, LARGE_FRAME) for each in (True, False))
+    live[:, LARGE_FRAME[1] // 2 :] = fake[:, LARGE_FRAME[1] // 2 :]
+    Image.fromarray(live).save(folder / "half-fake.png")
+    new = [f"new/{label}/{finger}_1" for label in ("Live", "Fake") for finger in range(25, 28)]
     lists = {
         "list": [*new, "blank"],
         # The same finger again, another finger, and a fake of the same finger.
-        "templates": ["Live/25_1"] * 3,
-        "probes": ["Live/25_2", "Live/26_1", "Fake/25_2"],
+        "templates": ["new/Live/25_1"] * 3,
+        "probes": ["new/Live/25_2", "new/Live/26_1", "new/Fake/25_2"],
     }
     for name, stems in lists.items():
-        (folder / f"{name}.txt").write_text("".join(f"new/{s}.png\n" for s in stems), "utf-8")
+        (folder / f"{name}.txt").write_text("".join(f"{s}.png\n" for s in stems), "utf-8")
 
 
 if __name__ == "__main__":

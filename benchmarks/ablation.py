@@ -1,6 +1,6 @@
 """What each part of the default recipe earns, as a mean over six splits of the Biometrika prints.
 
-Takes the Biometrika folder, and prints the tables of docs/model.md. SPECs after it are measured
+Takes the Biometrika folder, and prints the figures of docs/accuracy.md. SPECs after it are measured
 instead of the default's parts.
 """
 

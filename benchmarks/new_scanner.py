@@ -1,4 +1,4 @@
-"""The learning curves and the adaptation figures of docs/new-scanner.md.
+"""The learning curves and the adaptation figures of docs/accuracy.md.
 
 Takes the folder that holds `biometrika` and `live-sets`.
 """

@@ -283,3 +283,12 @@ def test_stored_templates_serve_in_lists(tmp_path, models):
         liveness(*call, *(["--models", models] if call[0] == 1 else []), cwd=tmp_path)
         image, stored, cut = map(float, (tmp_path / call[-1]).read_text().split())
         assert (image == stored >= 50, cut) == (True, -1000)
+
+
+def test_a_gallery_of_format_2_opens_whole(tmp_path, models):
+    path = shutil.copy(ROOT / "tests" / "stored" / "gallery-2" / "people.gallery", tmp_path)
+    gallery = Gallery(path, create=False)
+    assert gallery.people() == {"Zoë": {"L1": [2], "R1": [1]}, "card 7": {"card 7": [3]}}
+    assert Detector(1, models).identify(gallery, drawn(2, 2)).name == "L1"
+    with pytest.raises(SetupError, match="'Drawn'"):
+        Detector(1).identify(gallery, drawn(2, 2))

@@ -51,7 +51,8 @@ def test_a_live_only_bundle_speaks_every_form_and_admits_what_it_lacks(
     for text in (summary, card):
         assert "has met no real fake" in text
         assert re.search(r"simulated fakes that it had not met pass \(grainy \d+%, faint", text)
-        assert "reject about 2% of new live prints" in text
+        assert 'target is to reject 2% of new live prints, and "live not accepted" is what' in text
+        assert re.search(r"live not accepted +\d", text)
         assert not re.search("Ferrfake|ACE|EER", text)
     detector = Detector(5, tmp_path / "my-models")
     assert len(detector.score(live).embedding) == 16
@@ -108,7 +109,7 @@ def test_one_persons_fingers_give_a_model_that_still_stops_fakes(twenty_fingers,
     fingers = np.array([sample.item.finger for sample in trained.samples.usable])
     assert not any(set(fingers[held]) & set(fingers[~held]) for held in trained.folds.held_out)
     assert "the folds hold out fingers" in trained.notes[0]
-    assert "number only 1" in trained.notes[4]
+    assert "fewer than 20 people (only 1)" in trained.notes[4]
     assert 0 <= trained.model.score(small_fake).degree < 50
 
 

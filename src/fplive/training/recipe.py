@@ -389,13 +389,15 @@ class LiveOnlyRecipe(Recipe):
         groups = len(set(examples.groups))
         notes = [
             "This model has met no real fake, so how many pass is unknown until you try some.",
-            f"It is set to reject about {100 * self._share:g}% of new live prints.",
+            f'The target is to reject {100 * self._share:g}% of new live prints, and "live not '
+            'accepted" is what was measured. That can be far higher, because few people make the '
+            "thresholds stricter, and because it also counts the prints that get no score.",
             _tested_on_unseen_materials(model, examples),
         ]
         if groups < MIN_LIVE_ONLY_FINGERS:
             notes.append(
-                f"The people number only {groups}, so that share is rough, and the threshold is "
-                "strict: many more live prints may be rejected. Capture more people."
+                f"These prints come from fewer than {MIN_LIVE_ONLY_FINGERS} people (only "
+                f"{groups}), so expect to miss the target. Capture more people to come closer."
             )
         return notes
 

@@ -17,8 +17,10 @@ from fplive.evaluation.comparison import run_trial
 from fplive.evaluation.scored import Scored
 from fplive.files.output_types import PLOT
 from fplive.liveness.result import Result
+from fplive.training import samples
 from fplive.training.recipe import Recipe
 from fplive.training.samples import Sampler
+from fplive.training.synthetic import synthetic_print
 
 
 def test_the_ranking_the_cache_and_the_closing_command(tmp_path, small_set, small_test_set):
@@ -50,6 +52,33 @@ def test_the_ranking_the_cache_and_the_closing_command(tmp_path, small_set, smal
 
     _, *command = shlex.split(second.stdout.splitlines()[-1])
     assert "Recipe lbp," in liveness(*command, cwd=tmp_path).stdout
+
+
+def test_a_recipe_gives_the_same_model_whatever_was_tried_before_it(small_set, monkeypatch):
+    # As in a large set, each augmentation is made of only some prints.
+    monkeypatch.setattr(samples, "COUNTS", dict.fromkeys(samples.COUNTS, (8, 8)))
+    [alone] = fplive.compare(small_set, "steered")
+    trials = fplive.compare(small_set, ["lbp", "steered"])
+    [second] = (trial for trial in trials if str(trial.recipe) == "steered")
+    np.testing.assert_array_equal(second.held_out.scores, alone.held_out.scores)
+
+
+def test_the_test_figures_are_those_of_train_and_evaluate(tmp_path, small_set, small_test_set):
+    """Also where an image holds a live finger beside a narrower fake."""
+    test = shutil.copytree(small_test_set, tmp_path / "test")
+    wide, narrow = (
+        synthetic_print(21, 1, True, (372, 380)),
+        synthetic_print(21, 1, False, (372, 312)),
+    )
+    Image.fromarray(np.hstack([wide, narrow])).save(test / "Fake" / "30_1.png")
+    options = small_set, "--descriptor", "lbp"
+    run = liveness("compare", *options, "--test", test, "--json", "out.json", cwd=tmp_path)
+    assert "The test figures are those that `train` and then `evaluate` give" in run.stdout
+    liveness("train", *options, "--dataset", 1, cwd=tmp_path)
+    figures = fplive.evaluate(fplive.Detector(1, tmp_path / "my-models"), test).figures
+    [compared] = json.loads((tmp_path / "out.json").read_text())
+    for name in ("strict_ace", "strict_ferrfake", "ace", "eer", "svm_eer"):
+        assert compared["test"][name] == pytest.approx(figures[name].value, abs=0.01)
 
 
 def test_a_material_that_looks_live_passes_once_it_is_left_out(tmp_path, small_set, small_test_set):

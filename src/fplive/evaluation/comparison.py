@@ -26,10 +26,10 @@ from fplive.evaluation.splits import (
     compare_splits,
     run_splits,
 )
+from fplive.images.loading import from_anywhere
 from fplive.liveness.parameters import MIN_PER_CLASS
-from fplive.liveness.result import Result
 from fplive.metrics.bootstrap import Estimate
-from fplive.parallel import Map
+from fplive.parallel import Map, map_over, progress
 from fplive.training.cache import FeatureCache
 from fplive.training.job import seen_in
 from fplive.training.recipe import Recipe
@@ -209,14 +209,12 @@ def run_trial(
     probes = replace(sampler, recipe=samples.recipe).read(test, augment=False)
     trained = train(samples, seed=sampler.seed, jobs=sampler.jobs)
     held_out = Scored.of(trained.out_of_fold())
-    results = [(sample.item, trained.model.decide(sample.features)) for sample in probes.usable]
-    results += [(item, Result.refused(error)) for item, error in probes.left_out]
     notes = [f"{item.name}: {error}" for item, error in samples.left_out + probes.left_out]
     notes += duplicate_notes(samples.digests) + duplicate_notes(probes.digests)
     notes += overlap_notes(seen_in(samples.digests), probes.digests)
     notes += samples.recipe.leakage_warnings
     unseen = materials(items) if by_material else []
-    tested = Scored.of(results) if test else None
+    tested = _tested(trained, test, sampler) if test else None
     return Trial(
         recipe=sampler.recipe,
         held_out=held_out,
@@ -229,6 +227,17 @@ def run_trial(
         notes=notes,
         repeated=run_splits(splits, sampler, samples, probes, unseen) if splits else None,
     )
+
+
+def _tested(trained: Trained, test: Sequence[Item], sampler: Sampler) -> Scored:
+    """Scores the images as `evaluate` does. The cached features are of the widest finger only."""
+    score, paths = trained.model.score, [from_anywhere(item.path) for item in test]
+    results = (
+        sampler.workers(score, paths, 1)
+        if sampler.workers
+        else map_over(len(paths), score, paths, sampler.jobs)
+    )
+    return Scored.of(zip(test, progress(results, len(test), "testing"), strict=True))
 
 
 def _seconds_per_image(trained: Trained) -> float:

@@ -34,6 +34,10 @@ SVM_ALONE = (
     "Every recipe shares the checks that catch fakes by themselves. The SVM's EER leaves them out, "
     "so it is the one that compares the descriptors, and with published figures."
 )
+TWO_MEASURES = (
+    "The test figures are those that `train` and then `evaluate` give on the test set. The others "
+    "are measured on held-out parts of the training set, so they differ."
+)
 PAIRED_TEST = (
     "p is the chance of so wide a gap between equally good recipes, allowing for the splits' "
     "overlap and the number of recipes. Under 5%, the gap is called real."
@@ -72,6 +76,8 @@ def comparison_report(
 def _advice(methods: Sequence[Method]) -> list[str]:
     best, *others = methods
     lines = [SVM_ALONE]
+    if any(trial.tested for trial in best.trials.values()):
+        lines.append(TWO_MEASURES)
     if best.placing and others:
         lines.append(PAIRED_TEST)
         worse = [str(m.recipe) for m in others if m.placing and m.placing.significant]

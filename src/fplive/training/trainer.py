@@ -76,7 +76,9 @@ def train(
     if sum(a.size for each in prints for f in each.values() for a in f.values()) > LARGE_SET:
         jobs = min(jobs or MOST_FITS_AT_ONCE, MOST_FITS_AT_ONCE)
     examples = _examples(samples, folds, jobs)
-    same_prints = tuple(samples.digests), folds.index.tobytes(), samples.pipeline.preparations
+    # Recipes augment different prints, and a fit is shared only if it learnt from the same ones.
+    versions = tuple(samples.digests), tuple(map(frozenset, prints))
+    same_prints = versions, folds.index.tobytes(), samples.pipeline.preparations
     with single_threaded_blas()():
         *by_fold, scorers = _train_scorers(
             recipe.scorers(), examples, samples.shared.setdefault(same_prints, {})

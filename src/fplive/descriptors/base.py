@@ -20,10 +20,34 @@ ROBUST = "turns=yes:varied=yes:casts=yes:whiten=yes:halves=yes"  # the default's
 
 @dataclass(frozen=True)
 class Descriptor(ABC):
-    """Turns a region into rows of features. A subclass's fields are its SPEC parameters.
+    """The base class of descriptors, which turn a region of an image into rows of features.
 
-    A new parameter's default gives the old features: stored files that do not name it rely on that.
+    A subclass defines `name`, `length` and `describe`. If it has settings, as in "greys:bins=16",
+    it is a `@dataclass(frozen=True)` and they are its fields. Each has a default: a bool, an int,
+    a float, or a str of letters, digits, ".", "-" and "_". In `__post_init__`, `require` refuses a
+    wrong one. The default of a setting that you add later must give the earlier features, since
+    saved bundles rely on that. `fplive.testing.check_descriptor` checks a subclass.
 
+    Parameters
+    ----------
+    banks : Banks
+        Where filter files are found. fplive passes it when it builds the descriptor.
+
+    Attributes
+    ----------
+    name : str
+        Lower-case letters, digits, "-" and "_". A built-in name always means the built-in one.
+    length : int
+        The number of values in a row.
+    is_histogram : bool, default=True
+        If true, the classifier weighs square roots. Set it to false if values can be negative.
+    votes : bool, default=False
+        If true, `describe` gives many rows, and each one votes.
+    preset : str, default=""
+        Its usual settings for training, such as "turns=yes:whiten=yes".
+
+    Examples
+    --------
     >>> class Contrast(Descriptor):
     ...     name, length, is_histogram = "contrast", 1, False
     ...     def describe(self, region):
@@ -33,22 +57,42 @@ class Descriptor(ABC):
     """
 
     name: ClassVar[str]
-    votes: ClassVar[bool] = False  # many rows that each vote, instead of one row
-    is_histogram: ClassVar[bool] = True  # if so, a head weighs the values' square roots
-    preset: ClassVar[str] = ""  # its usual settings for training, such as "turns=yes"
+    votes: ClassVar[bool] = False
+    is_histogram: ClassVar[bool] = True
+    preset: ClassVar[str] = ""
 
     banks: Banks = field(repr=False, compare=False)
 
     @property
     @abstractmethod
-    def length(self) -> int: ...
+    def length(self) -> int:
+        """The number of values in a row."""
 
     @abstractmethod
     def describe(self, region: Region) -> Floats:
-        """(rows, length). Raises `CannotJudgeError` if the region holds nothing to describe."""
+        """Computes the features of a region. Many threads may call it at once.
+
+        Parameters
+        ----------
+        region : Region
+            Its `image` is 8-bit grey, cropped to the finger with up to 8 pixels around it. Its
+            `mask` is true on the finger; the other pixels may only feed a filter's window. Do not
+            write to either. Its `scale` is the image's pixels for each pixel at the reference
+            ridge period.
+
+        Returns
+        -------
+        ndarray of floats, of shape (n_rows, length)
+            There is one row, unless the descriptor `votes`.
+
+        Raises
+        ------
+        CannotJudgeError
+            If the region holds nothing to describe. The image then gets -1000.
+        """
 
     def describe_wedges(self, region: Region, width: int) -> Floats:
-        """(8, length): a row for each run of `width` neighbouring sectors of the region."""
+        """Gives 8 rows: one for each run of `width` neighbouring eighths of the region."""
         rows, columns = np.nonzero(region.mask)
         described = []
         for inside in wedges(width)[:, sectors_of(rows, columns)].astype(bool):
@@ -74,6 +118,7 @@ class Descriptor(ABC):
 
     @classmethod
     def parameters(cls) -> dict[str, Field[Any]]:
+        """The dataclass fields that are its settings, by name."""
         return {each.name: each for each in fields(cls) if each.name != "banks"}
 
     def settings(self) -> dict[str, str]:
@@ -90,6 +135,20 @@ class Descriptor(ABC):
         return ":".join([self.name, *settings])
 
     def require(self, holds: bool, rule: str) -> None:
+        """Refuses a wrong setting. Call it in `__post_init__`.
+
+        Parameters
+        ----------
+        holds : bool
+            Whether the setting is valid.
+        rule : str
+            The rule for the message, such as "bins must be from 2 to 256".
+
+        Raises
+        ------
+        SetupError
+            If `holds` is false.
+        """
         if not holds:
             raise SetupError(f"the descriptor {self.spec()} is not valid: {rule}")
 

@@ -164,12 +164,49 @@ def compare(
     seed: int = 0,
     jobs: int | None = None,
 ) -> list[Trial]:
-    """Tries each SPEC on a LivDet folder or a manifest, and gives the best first.
+    """Ranks descriptors on one sensor's images by strict ACE, as `liveness compare` does.
 
-    A trial has its `recipe`, and its `cross_validated` and `tested` figures in percent. With
-    `splits`, its `placing` has each split's `strict_ace`, and the `chance` of its gap to the best.
-    Features are kept only if `cache` names a folder.
+    Parameters
+    ----------
+    data : path
+        A dataset's folder, or a CSV manifest. The descriptors are cross-validated on it.
+    descriptors : str or iterable of str, optional
+        The SPECs to try. By default, they are steered, bsif, lbp, lpq, rilpq and hig-blocks.
+    test : path, optional
+        A second dataset on which to measure each model. It does not affect the ranking.
+    splits : int, optional
+        Ranks by this many splits by subject or finger, from 6 to 100, and tests each gap.
+    leave_material_out : bool, default=False
+        Whether to measure each material with a model that was trained without it.
+    whole_frame : bool, default=False
+        Whether to describe the scanner's glass as well as the finger.
+    filters : path, optional
+        A BSIF filter bank, a network's file, or a folder of them, in place of those that ship.
+    cache : path, optional
+        A folder in which to keep the features for later calls. By default, none are kept.
+    skip : path or iterable of paths, optional
+        Folders or files to leave out of the datasets' folders.
+    seed : int, default=0
+        The seed of every random choice.
+    jobs : int, optional
+        The number of cores to use. By default, all of them are used.
 
+    Returns
+    -------
+    list of Trial
+        The best comes first. Each has its `recipe` and three dicts of estimates in percent:
+        `cross_validated` and `tested` (None without `test`) by figure, such as "strict_ace", and
+        `unseen_materials` by material. An estimate has a `value`, and the `low` and `high` of its
+        95% interval. With `splits`, `placing` has each split's `strict_ace`, and the p-value
+        `chance` of the gap to the best.
+
+    Raises
+    ------
+    SetupError
+        If a dataset cannot be read or has too few images, or a SPEC or `splits` is not valid.
+
+    Examples
+    --------
     >>> [best, other] = compare("train", ["hig-blocks:bins=2", "lbp"], test="test")
     >>> str(best.recipe), best.tested["strict_ace"].value < 50
     ('lbp', True)

@@ -20,9 +20,26 @@ __all__ = ["check_descriptor"]
 
 
 def check_descriptor(descriptor: Spec | Descriptor) -> None:
-    """Raises `AssertionError` with the first rule that a class, or one name with settings, breaks.
+    """Checks that a descriptor keeps the contract that the built-in ones keep.
 
-    An error that the descriptor raises passes through, with its traceback.
+    The rules cover shapes, finite values, repeatability, threads, pickling, flat images, tiny
+    masks and dirt on the glass. An error that the descriptor itself raises passes through.
+
+    Parameters
+    ----------
+    descriptor : subclass of Descriptor, Descriptor or str
+        A class, an instance, or an installed name with its settings, such as "greys:bins=16".
+
+    Raises
+    ------
+    AssertionError
+        With the first rule that the descriptor breaks.
+    SetupError
+        If the name or a setting is not valid, or the class lacks a member that it needs.
+
+    Examples
+    --------
+    >>> check_descriptor("lbp")
     """
     if not isinstance(descriptor, Descriptor):
         descriptor = parse_descriptor(descriptor, Banks())

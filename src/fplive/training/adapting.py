@@ -58,7 +58,18 @@ class Adaptation:
     left_out: list[tuple[Item, CannotJudgeError]]
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the bundle. It replaces a bundle for the same dataset, but no other file."""
+        """Writes the adapted bundle.
+
+        Parameters
+        ----------
+        path : path
+            The file to write. It may replace a bundle for the same dataset, but no other file.
+
+        Raises
+        ------
+        SetupError
+            If another file would be lost, or the file's name gives another dataset number.
+        """
         save_checked(self.bundle, Path(path))
 
 
@@ -71,11 +82,38 @@ def adapt(
     models: str | os.PathLike[str] | None = None,
     jobs: int | None = None,
 ) -> Adaptation:
-    """Fits a bundle, named as for `Detector`, to the unit that gave these live prints.
+    """Fits a bundle to another unit of its scanner, as `liveness adapt` does.
 
-    `fingers` names each print's finger; by default, its file's name does. `fakes` only check the
-    result. Raises `SetupError` for too few prints, or for another kind of sensor's.
+    Parameters
+    ----------
+    dataset : int or path
+        The bundle's dataset number, or its file.
+    live : iterable of images
+        At least 15 different live prints of three fingers from that unit. At most 200 are used.
+    fingers : iterable, optional
+        The finger of each live print. By default, the file names give the fingers.
+    fakes : iterable of images, optional
+        Fakes from that unit. They only check the result, and play no part in it.
+    models : path, optional
+        The folder in which to look up a dataset number. By default, the bundles that ship.
+    jobs : int, optional
+        The number of cores to use. By default, all of them are used.
 
+    Returns
+    -------
+    Adaptation
+        Its `save(path)` writes the new `bundle`. `rejected_before` and `rejected_after` are the
+        rates of live prints not accepted, and `undetected_before` and `undetected_after` those
+        of fakes not called fake. Each has a `value` in percent. `left_out` lists unusable prints.
+
+    Raises
+    ------
+    SetupError
+        If the bundle is missing or is itself adapted, if the prints are too few or come from
+        another kind of sensor, or if the adapted model still rejects most of them.
+
+    Examples
+    --------
     >>> prints = sorted(Path("train/Live").glob("*.png"))
     >>> adaptation = adapt(1, prints, models="my-models")
     >>> adaptation.rejected_after.total == len(prints)

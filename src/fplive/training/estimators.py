@@ -34,12 +34,38 @@ MOST_TARGET = 50  # percent
 
 
 class LivenessClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """What `liveness train` trains, over paths or arrays. True, or 1, is live.
+    """A scikit-learn classifier of fingerprint images, which trains what `liveness train` does.
 
-    The parameters are the command's options, with the targets in percent. An image that cannot
-    be judged is predicted not to be live. `bundle_.card` has the cross-validated error.
-    `descriptor` is a SPEC, or your own subclass of `Descriptor`.
+    An image that cannot be judged is predicted not to be live. There is no `predict_proba`.
+    Each fit extracts its features again; `compare` can cache them, and suits many recipes better.
 
+    Parameters
+    ----------
+    descriptor : str or subclass of Descriptor, default="steered"
+        A SPEC, such as "bsif:window=7" or the fusion "lbp+lpq". A class runs with its defaults.
+    whole_frame : bool, default=False
+        Whether to describe the scanner's glass as well as the finger.
+    live_only : bool, default=False
+        Whether to learn from the live prints alone. This needs 20 fingers.
+    target_ferrlive, target_ferrfake : float, optional
+        The percentage, from 0 to 50, of live prints to reject or of fakes to accept, which then
+        places the threshold. Set at most one. A live-only classifier takes only the first.
+    filters : path, optional
+        A BSIF filter bank, a network's file, or a folder of them, in place of those that ship.
+    random_state : int, RandomState or None, default=0
+        The seed, from 0 to 2147483647. For None or a RandomState, the card records the seed drawn.
+    n_jobs : int, optional
+        The number of cores to use. None and -1 use all of them.
+
+    Attributes
+    ----------
+    bundle_ : Bundle
+        The trained model. `bundle_.card.cross_validated` holds its errors in percent.
+    classes_ : ndarray of shape (2,)
+        The label for a fake and then the label for a live print, in the type of `y`.
+
+    Examples
+    --------
     >>> prints = sorted(Path("train").rglob("*.png"))
     >>> live = [path.parent.name == "Live" for path in prints]
     >>> classifier = LivenessClassifier("lbp").fit(prints, live)
@@ -76,9 +102,33 @@ class LivenessClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         groups: Iterable[object] | None = None,
         calibrate_on: tuple[Any, ...] | None = None,
     ) -> Self:
-        """`groups` names each image's person or finger; by default, its file's LivDet name does.
+        """Trains the model, and measures it by cross-validation.
 
-        A live-only classifier needs no `y`. `calibrate_on` is a held-out `(X, y[, groups])`.
+        Parameters
+        ----------
+        X : iterable of images
+            Paths, arrays, bytes, open files or Pillow images.
+        y : iterable of bool or int, optional
+            True or 1 for each live print, and False or 0 for each fake. A live-only classifier
+            needs none.
+        groups : iterable, optional
+            Each image's person or finger. A group stays in one fold. By default, LivDet file
+            names give the groups. In a search, `set_fit_request(groups=True)` asks for them.
+        calibrate_on : tuple, optional
+            A held-out `(X, y)` or `(X, y, groups)`, which gives the classifier's thresholds and
+            the errors. Use it if your own network has learnt from `X`.
+
+        Returns
+        -------
+        self : LivenessClassifier
+
+        Raises
+        ------
+        ValueError
+            If the labels, the groups, a target or the seed are not valid.
+        SetupError
+            If the descriptor is not valid, too few images are usable, `calibrate_on` overlaps
+            `X`, or the model is not clearly better than chance.
         """
         if not isinstance(calibrate_on, tuple | None):
             raise ValueError("calibrate_on is a tuple: (X, y) or (X, y, groups)")
@@ -96,12 +146,45 @@ class LivenessClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def decision_function(self, X: Iterable[Source]) -> Floats:  # noqa: N803
-        """The unrounded degree less 50, and -51 for an image that cannot be judged."""
+        """Scores each image, so that 0 or more means live.
+
+        Parameters
+        ----------
+        X : iterable of images
+            Paths, arrays, bytes, open files or Pillow images.
+
+        Returns
+        -------
+        ndarray of shape (n_images,)
+            The unrounded degree of liveness minus 50, or -51 for an image that cannot be judged.
+
+        Raises
+        ------
+        sklearn.exceptions.NotFittedError
+            If `fit` has not been called.
+        """
         check_is_fitted(self)
         results = _on_each(self.bundle_.model.score, X, self.n_jobs)
         return np.array([REFUSED if r.score is None else r.score - DECISION_POINT for r in results])
 
     def predict(self, X: Iterable[Source]) -> Array:  # noqa: N803
+        """Tells whether each image is a live print.
+
+        Parameters
+        ----------
+        X : iterable of images
+            Paths, arrays, bytes, open files or Pillow images.
+
+        Returns
+        -------
+        ndarray of shape (n_images,)
+            True or 1 for a live print. False or 0 for a fake, or an image that cannot be judged.
+
+        Raises
+        ------
+        sklearn.exceptions.NotFittedError
+            If `fit` has not been called.
+        """
         accepted = self.decision_function(X) >= 0
         return np.asarray(self.classes_[accepted.astype(int)])
 
@@ -112,9 +195,31 @@ class LivenessClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         sensor: str = UNNAMED_SENSOR,
         source: str | None = None,
     ) -> None:
-        """Writes the bundle. It replaces a bundle for the same dataset, but no other file.
+        """Writes the model as a bundle, which `Detector` and the `liveness` command can open.
 
-        The number is by default that in a name such as `dataset-2.fplive`, or else 1.
+        Parameters
+        ----------
+        path : path
+            The file to write. It may replace a bundle for the same dataset, but no other file.
+        dataset : int, optional
+            The number that selects this sensor, from 0 to 2147483647. By default it is the one in
+            a name such as `dataset-2.fplive`, or else 1.
+        sensor, source : str, optional
+            The sensor's name and the origin of the training data, for the bundle's card.
+
+        Raises
+        ------
+        sklearn.exceptions.NotFittedError
+            If `fit` has not been called.
+        ValueError
+            If `dataset` is out of range.
+        SetupError
+            If another file would be lost, or the file's name gives another dataset number.
+
+        Warns
+        -----
+        UserWarning
+            If no installed package offers the descriptor's class. The bundle opens once one does.
         """
         check_is_fitted(self)
         if dataset is None:
@@ -159,10 +264,24 @@ class LivenessClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 class LivenessFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Any descriptor's features, a row an image, with NaN for a failed one. It learns nothing.
+    """A scikit-learn transformer that gives a descriptor's features, one row for each image.
 
-    A descriptor that gives an image many rows, as HIG does, gives their mean here.
+    It learns nothing, so `transform` works without `fit`. If a descriptor gives an image many
+    rows, as HIG does, their mean is used.
 
+    Parameters
+    ----------
+    descriptor : str or subclass of Descriptor, default="steered"
+        A SPEC, such as "bsif:window=7" or the fusion "lbp+lpq". A class runs with its defaults.
+    whole_frame : bool, default=False
+        Whether to describe the scanner's glass as well as the finger.
+    filters : path, optional
+        A BSIF filter bank, a network's file, or a folder of them, in place of those that ship.
+    n_jobs : int, optional
+        The number of cores to use. None and -1 use all of them.
+
+    Examples
+    --------
     >>> rows = LivenessFeatures("lbp").fit_transform(["live.png", "missing.png"])
     >>> rows.shape, str(rows[1, 0])
     ((2, 54), 'nan')
@@ -182,10 +301,42 @@ class LivenessFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
 
     def fit(self, X: Iterable[Source], y: object = None) -> Self:  # noqa: N803
+        """Checks the parameters. Nothing is learnt.
+
+        Parameters
+        ----------
+        X, y : ignored
+
+        Returns
+        -------
+        self : LivenessFeatures
+
+        Raises
+        ------
+        SetupError
+            If the descriptor or its filters are not valid.
+        """
         self._channel()
         return self
 
     def transform(self, X: Iterable[Source]) -> Floats:  # noqa: N803
+        """Describes each image.
+
+        Parameters
+        ----------
+        X : iterable of images
+            Paths, arrays, bytes, open files or Pillow images.
+
+        Returns
+        -------
+        ndarray of shape (n_images, n_features)
+            The row of an image that cannot be described is all NaN.
+
+        Raises
+        ------
+        SetupError
+            If the descriptor or its filters are not valid.
+        """
         channel = self._channel()
         failed = np.full(channel.length, np.nan)
         described = _on_each(describer(channel, self.whole_frame), X, self.n_jobs)
@@ -193,6 +344,17 @@ class LivenessFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return np.reshape(rows, (len(rows), channel.length))
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
+        """Names the columns that `transform` gives.
+
+        Parameters
+        ----------
+        input_features : ignored
+
+        Returns
+        -------
+        ndarray of str, of shape (n_features,)
+            The descriptor and the column's index, such as "lbp_0".
+        """
         channel = self._channel()
         return np.array([f"{channel}_{index}" for index in range(channel.length)], object)
 

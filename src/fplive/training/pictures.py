@@ -28,11 +28,37 @@ def pictures(
     size: int | Size | None = None,
     jobs: int | None = None,
 ) -> Iterator[tuple[str, bool, Floats]]:
-    """Yields each print's name, whether it is live, and its (windows, height, width) in float32.
+    """Yields the windows that your own network will be shown, so that it can learn from them.
 
-    `data` is a dataset's folder or manifest. `size` is the network's fixed side, or its height and
-    width. A print in which no finger is found has no windows, and is left out as `train` leaves it.
+    A print that cannot be read, or in which no finger is found, is left out, as it is in training.
 
+    Parameters
+    ----------
+    data : path
+        A dataset's folder, or a CSV manifest.
+    descriptor : str, default="onnx"
+        The SPEC that you will train with: "onnx" and any of its settings.
+    size : int or (height, width), optional
+        The network's fixed input size in pixels. None stands for a side that is free.
+    jobs : int, optional
+        The number of cores to use. By default, all of them are used.
+
+    Yields
+    ------
+    name : str
+        The image's name within the dataset.
+    live : bool
+        Whether it is labelled live.
+    windows : float32 ndarray of shape (n_windows, height, width)
+        The pictures that are cut from its finger.
+
+    Raises
+    ------
+    SetupError
+        If the dataset cannot be read, the descriptor is not "onnx", or `size` is out of range.
+
+    Examples
+    --------
     >>> name, live, windows = next(pictures("train", size=96))
     >>> windows.shape[1:]
     (96, 96)

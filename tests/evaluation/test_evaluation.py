@@ -225,7 +225,7 @@ def test_the_map_tells_the_live_half_from_the_fake_half(models):
 def test_explain_draws_a_verdict_or_a_refusal(tmp_path, models, live):
     Image.new("L", (100, 100), 255).save(tmp_path / "blank.png")
     degree = Detector(1, models).score(live).degree
-    for image, said in ((live, f"degree {degree}: live"), ("blank.png", "-1000, no fingerprint")):
+    for image, said in ((live, f"degree {degree}: live"), ("blank.png", "(-1000): no fingerprint")):
         assert (
             said
             in liveness("explain", 1, image, "out.png", "--models", models, cwd=tmp_path).stdout

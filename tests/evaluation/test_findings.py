@@ -17,12 +17,14 @@ from fplive.evaluation.comparison_report import COMPARISON_TABLES, METHOD_TABLES
 from fplive.evaluation.evaluation import Evaluation
 from fplive.evaluation.evaluation_report import evaluation_report
 from fplive.evaluation.findings import full_verdict
+from fplive.evaluation.overlap import duplicate_notes, overlap_notes
 from fplive.evaluation.plots import figure_file, score_histograms
 from fplive.evaluation.ranking import Ranking, Standing
 from fplive.evaluation.ranking_report import RANKING_TABLES, ranking_report
 from fplive.evaluation.scored import Scored
 from fplive.evaluation.sensors import OVERVIEW_TABLES, Overview, overview_report
 from fplive.evaluation.systems import ModelSystem
+from fplive.liveness.bundle import subject_digest
 from fplive.liveness.result import Result
 from fplive.parallel import threads
 
@@ -88,6 +90,19 @@ def test_a_verdict_mentions_refusals_only_where_there_are_some():
     box = " ".join(full_verdict(evaluation(scored(live=[90], wax=[90, 10]))))
     assert "no score" not in box
     assert "Of 1 live print, it rejects none. Of 2 fakes, it accepts 1 (50.0%)." in box
+
+
+def test_leaks_are_told_in_sentences_with_the_right_number():
+    digests = [(replace(Item("", f"{n}.png", True), subject="2"), str(n)) for n in range(5)]
+    assert overlap_notes([*"01234", subject_digest("2")], digests) == [
+        "5 test images are also in the training data (0.png, 1.png, 2.png and 2 more), so the "
+        "errors may be too low",
+        "1 test subject is also in the training data (subject 2), so the errors may be too low",
+    ]
+    assert duplicate_notes([*digests, (Item("", "x.png", False), "0")]) == [
+        "1 image has duplicates, and every copy is counted (0.png = x.png)",
+        "1 image is labelled both live and fake, so correct the labels (0.png = x.png)",
+    ]
 
 
 def test_a_caution_that_sensors_share_stands_once():

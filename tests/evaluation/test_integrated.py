@@ -120,7 +120,7 @@ def test_an_entrys_integrated_figures(tmp_path, protocol):
 @pytest.mark.parametrize(
     ("templates", "cause"),
     [
-        (["Live/0_0.png"] * 2, "2 templates for 1 probes"),
+        (["Live/0_0.png"] * 2, "2 templates for 1 probe;"),
         (["Fake/0_0.png"], "swapped"),
         (["x.png"], "may or may not"),
     ],
@@ -162,11 +162,11 @@ def test_embeddings_are_read_as_entries_write_them(tmp_path, name, write, size):
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("e.txt", "1 2\n3\n", "line 2 .* has 1 numbers"),
-        ("e.txt", "a.png 2\n", "line 1 .* numbers alone"),
+        ("e.txt", "1 2\n3\n", "line 2 .* has 1 number,"),
+        ("e.txt", "a.png 2\n", "line 1 .* only numbers"),
         ("e.txt", "", "holds no numbers"),
-        ("e.npy", "1 2\n", "no whole .npy"),
-        ("e.mat", "1 2\n", "no whole MATLAB"),
+        ("e.npy", "1 2\n", "not a complete .npy"),
+        ("e.mat", "1 2\n", "not a complete MATLAB"),
     ],
 )
 def test_malformed_embeddings_are_refused(tmp_path, name, text, cause):

@@ -229,9 +229,12 @@ answer([90] * len(probes))
 def test_a_wrong_call_is_refused(tmp_path, dirty):
     (tmp_path / "an entry.exe").write_text("MZ")
     for words, said in (
-        ((1, dirty, "--command", "no-such-entry --fast"), "'no-such-entry', which is no program"),
-        ((1, dirty, "--command", ""), "no program"),
-        ((1, dirty, "--command", '"open'), "mend its quotes"),
+        (
+            (1, dirty, "--command", "no-such-entry --fast"),
+            "'no-such-entry', which is not a program",
+        ),
+        ((1, dirty, "--command", ""), "not a program"),
+        ((1, dirty, "--command", '"open'), "check its quotes"),
         ((1, dirty, "--command", "an entry.exe"), "such as wine"),
         ((dirty, "--command", "x"), "needs the dataset number"),
         ((1, dirty, "--command", "x", "--models", "m"), "inside --command"),

@@ -87,7 +87,7 @@ def test_a_competition_in_one_command(tmp_path):
     assert (
         short["problems"][0] == "GreenBit: GreenBit.txt has 79 scores, and list.txt lists 80 images"
     )
-    assert "Its lead of 0.62 points over close may be chance." in run.stdout
+    assert "Its lead of 0.62 points over close may be due to chance." in run.stdout
     assert "\x1b" not in run.stdout
 
     shown = hostile.replace("\x1b", "\\x1b")
@@ -118,13 +118,13 @@ def test_a_competition_in_one_command(tmp_path):
 @pytest.mark.parametrize(
     ("files", "problem"),
     [
-        ({}, "A: no file"),
+        ({}, "A: there is no file"),
         ({"A.txt": b""}, "has 0 scores"),
         ({"A.txt": b"50\n" * 81}, "has 81 scores"),
         ({"A.txt": b"50\nNaN\n"}, "line 2 of A.txt is 'NaN'"),
         ({"A.txt": b"0.9\n" * 80}, "from 0 to 1"),
         ({"A.txt": bytes(range(256))}, "A.txt is not a text file"),
-        ({"A.txt": b"50\n" * 80, "a_scores.txt": b"50\n" * 80}, "both A.txt and a_scores.txt"),
+        ({"A.txt": b"50\n" * 80, "a_scores.txt": b"50\n" * 80}, "A.txt and a_scores.txt fit"),
     ],
 )
 def test_a_faulty_file_costs_only_its_own_entry_its_rank(tmp_path, files, problem):
@@ -195,7 +195,7 @@ def test_attacks_on_another_finger_get_a_caution(tmp_path):
     add_dataset(tmp_path, "A", templates=True)
     write_list(tmp_path / "sets/A/templates.txt", ["Live/1_1_1.png"] * 80)
     add_entry(tmp_path, "team", A=PERFECT, A_ims=PERFECT_IMS)
-    assert "A: 38 attacks are not named as fakes" in " ".join(ranking_of(tmp_path)["cautions"])
+    assert "A: 38 attacks are not named after" in " ".join(ranking_of(tmp_path)["cautions"])
 
 
 def test_the_organisers_own_words_name_the_files(tmp_path):

@@ -47,7 +47,7 @@ def test_a_user_specific_bundle_is_evaluated_on_its_enrolled_fingers(tmp_path, u
     data = shutil.copytree(users, tmp_path / "data", ignore=shutil.ignore_patterns("*_[123].png"))
     options = "--enrolment", "fingers", "--models", both_bundles, "--details", "e.csv", "--audit"
     run = liveness("evaluate", 1, data, *options, cwd=tmp_path)
-    assert "8 images are left out, since their fingers are not enrolled" in run.stdout
+    assert "8 images are left out, since only enrolled fingers" in run.stdout
     detector, rows = Detector(1, both_bundles, tmp_path / "fingers"), rows_of(tmp_path / "e.csv")
     margins = [detector.score(data / row["path"], row["finger"]).margin for row in rows]
     assert [float(row["margin"]) for row in rows] == pytest.approx(margins)

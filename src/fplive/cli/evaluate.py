@@ -20,6 +20,7 @@ from fplive.evaluation.evaluation_report import (
     evaluation_report,
 )
 from fplive.evaluation.pairs import build_pairs, pair_lists
+from fplive.evaluation.plurals import counted
 from fplive.evaluation.programs import ProgramSystem
 from fplive.evaluation.sensors import OVERVIEW_TABLES, detectors_for, evaluate_root, overview_report
 from fplive.evaluation.supervision import command_words
@@ -32,11 +33,11 @@ from fplive.recognition.detector import Detector
 
 FORMS = """\
 the forms:
-  liveness evaluate N DATA                              a bundle
-  liveness evaluate N DATA --command "entry.exe"        any entry's program
-  liveness evaluate ROOT --edition YEAR                 each sensor's bundle
-  liveness evaluate DATA --scores FILE --list FILE      any entry's files
-  liveness evaluate DATA --write-pairs DIR              lists for the five-argument form"""
+  liveness evaluate N DATA                           measures a bundle
+  liveness evaluate N DATA --command "entry.exe"     runs and measures any entry's program
+  liveness evaluate ROOT --edition YEAR              measures the bundle of each sensor
+  liveness evaluate DATA --scores FILE --list FILE   measures any entry's output files
+  liveness evaluate DATA --write-pairs DIR           writes lists for the five-argument form"""
 # The options that only some forms take, by their names in the parsed arguments.
 OF_BUNDLES = ("integrated", "representation", "audit")
 OF_ONE_BUNDLE = ("fit_on", "foreign", "enrolment")
@@ -67,16 +68,24 @@ def configure(parser: Parser) -> None:
         "--fit-on",
         type=Path,
         metavar="DATA",
-        help="fit their classifier here (default: cross-validate)",
+        help="fit the embeddings' classifier to this dataset (default: cross-validate it)",
     )
-    add("--enrolment", type=Path, metavar="FILE", help="measure the user-specific bundle")
+    add(
+        "--enrolment",
+        type=Path,
+        metavar="FILE",
+        help="measure the user-specific bundle with the fingers enrolled in this file",
+    )
     add(
         "--audit",
         action="store_true",
-        help="look for shortcuts, and score changed and foreign images",
+        help="look for cues other than the finger, and score altered prints and non-fingerprints",
     )
     add(
-        "--foreign", type=Path, metavar="DATA", help="audit with these fakes from other sensors too"
+        "--foreign",
+        type=Path,
+        metavar="DATA",
+        help="also audit with the fakes in this dataset, which come from other sensors",
     )
 
     add("--command", metavar="TEXT", help="run this LivDet program in place of a bundle")
@@ -84,23 +93,45 @@ def configure(parser: Parser) -> None:
         "--time-limit",
         type=whole_number(1),
         metavar="SECONDS",
-        help=f"for each of its runs (default: {ENTRY_START_SECONDS}, and {ENTRY_LINE_SECONDS} "
-        "more a line)",
+        help=f"stop each run of the program after this time (default: {ENTRY_START_SECONDS}, "
+        f"plus {ENTRY_LINE_SECONDS} for each line of its list)",
     )
 
     add = parser.add_argument_group("for any entry, in place of N").add_argument
-    add("--scores", type=Path, metavar="FILE", help="its liveness output")
-    add("--list", type=Path, metavar="FILE", help="the list of probes that it scored")
-    add("--templates", type=Path, metavar="FILE", help="the list of their templates")
-    add("--ims", type=Path, metavar="FILE", help="its integrated scores")
-    add("--embeddings", type=Path, metavar="FILE", help="its embeddings, as .npy, .mat or text")
+    add(
+        "--scores",
+        type=Path,
+        metavar="FILE",
+        help="read the entry's liveness scores from this file",
+    )
+    add(
+        "--list",
+        type=Path,
+        metavar="FILE",
+        help="read the probes that the entry scored from this list",
+    )
+    add(
+        "--templates",
+        type=Path,
+        metavar="FILE",
+        help="read the template of each probe from this list",
+    )
+    add(
+        "--ims", type=Path, metavar="FILE", help="read the entry's integrated scores from this file"
+    )
+    add(
+        "--embeddings",
+        type=Path,
+        metavar="FILE",
+        help="read the entry's embeddings from this .npy, .mat or text file",
+    )
 
     add = parser.add_argument
     add(
         "--report",
         type=output_of(PAGE),
         metavar="FILE.html",
-        help="write a self-contained page, with a quick audit",
+        help="run a quick audit, and write the report as one HTML page",
     )
     add("--thumbnails", action="store_true", help="show the misjudged prints in the page")
     add(
@@ -115,7 +146,7 @@ def configure(parser: Parser) -> None:
 
 def run(options: Namespace) -> None:
     if options.thumbnails and not options.report:
-        raise SetupError("--thumbnails go into the page; add --report FILE.html")
+        raise SetupError("--thumbnails needs a page to show them in; add --report FILE.html")
     if options.command is None:
         _refuse(options, ["time_limit"], "is for a program; add --command, or drop it")
     elif options.dataset is None:
@@ -125,7 +156,8 @@ def run(options: Namespace) -> None:
     if names_root(options):
         if options.dataset is not None:
             raise SetupError(
-                "a root's folders give the dataset numbers; drop N, or --edition and --map"
+                "the sensors' folders already give the dataset numbers; leave out N, or else "
+                "--edition and --map"
             )
         _refuse(
             options,
@@ -134,7 +166,7 @@ def run(options: Namespace) -> None:
         )
         _of_root(options)
     elif options.dataset is not None:
-        _refuse(options, OF_ENTRIES, "is for an entry's files; drop it, or N")
+        _refuse(options, OF_ENTRIES, "is for an entry's files; leave out either it or N")
         _of_dataset(options)
     elif options.scores and options.list:
         _refuse(options, OF_BUNDLES + OF_ONE_BUNDLE, "needs a bundle: give N in place of --scores")
@@ -239,5 +271,7 @@ def _add_pairs(dataset: Dataset, options: Namespace, writer: ReportWriter) -> No
     lists = pair_lists(pairs, options.write_pairs)
     check_outputs(*writer.outputs, *lists, folder=options.write_pairs)
     writer.other_files |= lists
-    counts = ", ".join(f"{n} {kind}" for kind, n in Counter(pair.kind for pair in pairs).items())
-    say(f"For {' and '.join(str(output.path) for output in lists)}: {counts} pairs")
+    counts = ", ".join(
+        counted(n, f"{kind} pair") for kind, n in Counter(pair.kind for pair in pairs).items()
+    )
+    say(f"{' and '.join(str(output.path) for output in lists)} will list {counts}.")

@@ -8,6 +8,7 @@ from fplive.cli.options import Parser, checked_path, claimed, show
 from fplive.errors import CannotJudgeError, SetupError
 from fplive.evaluation.explanation import explain, headline
 from fplive.evaluation.pair_picture import pair_picture
+from fplive.evaluation.plurals import counted
 from fplive.files.output_types import PAIR_PICTURE
 from fplive.files.outputs import Output, check_apart, check_outputs, write_together
 from fplive.images.loading import load_grey
@@ -20,15 +21,19 @@ FORMS = ("liveness explain N IMAGE OUTPUT.png", "liveness explain [N] TEMPLATE P
 def configure(parser: Parser) -> None:
     parser.usage = "\n       ".join(f"{form} [options]" for form in FORMS)
     parser.epilog = (
-        "N is the bundle's dataset number. A pair is drawn with its matched minutiae; with N, its\n"
-        "liveness degree and integrated score are printed too."
+        "N is the bundle's dataset number. The first form draws which areas of a print look live\n"
+        "and which look fake. The second draws the matched minutiae of two prints. With N, it\n"
+        "also prints the probe's liveness degree and the integrated score."
     )
     parser.add_argument("arguments", nargs="*", help=SUPPRESS)
     parser.add_argument(
-        "--enrolment", type=Path, metavar="FILE", help="take the user-specific bundle"
+        "--enrolment",
+        type=Path,
+        metavar="FILE",
+        help="use the user-specific bundle with the fingers enrolled in this file",
     )
     parser.add_argument(
-        "--finger", metavar="NAME", help="the enrolled finger that the print claims"
+        "--finger", metavar="NAME", help="name the enrolled finger that the print claims to be"
     )
     parser.add_shared("--models", "--jobs")
 
@@ -46,7 +51,7 @@ def run(options: Namespace) -> None:
     detector = Detector(int(words[0]), options.models, options.enrolment) if numbered else None
     shift = detector.shift(options.finger) if detector else None
     if isinstance(shift, CannotJudgeError):
-        raise SetupError(f"{shift.detail} {options.enrolment}; name a --finger that is")
+        raise SetupError(f"{shift.detail} {options.enrolment}; give --finger an enrolled name")
     picture = claimed(Output(output, PAIR_PICTURE))
     if picture.is_file and output.suffix.lower() != ".png":
         raise SetupError(f"the picture is a PNG; give {output} the ending .png")
@@ -70,7 +75,8 @@ def _draw_pair(
     found = match(template, probe)
     write_together({output: pair_picture(first, second, template, probe, found)})
     verdict = "the same finger" if found.accepted else "no match"
-    show([f"Match score {found.score:.2f}: {verdict}, with {len(found.pairs)} minutiae paired"])
+    paired = counted(len(found.pairs), "pair of minutiae", "pairs of minutiae")
+    show([f"Match score {found.score:.2f}: {verdict}, with {paired}"])
     if detector:
         result = detector.verify(first, second, finger)
         degrees = f"Liveness degree {result.liveness.degree}, integrated score {result.degree}"

@@ -17,11 +17,11 @@ from fplive.files.places import name_of
 LAYOUT = """\
 the layout:
   DATASETS/GreenBit/list.txt        the probes, as the entries got them
-  DATASETS/GreenBit/labels.csv      path,label; or the Live and Fake folders themselves
-  DATASETS/GreenBit/templates.txt   only for the integrated score
+  DATASETS/GreenBit/labels.csv      the labels as path,label, unless there are Live and Fake folders
+  DATASETS/GreenBit/templates.txt   the templates, needed only for the integrated score
   ENTRIES/TeamA/GreenBit.txt        the liveness output
   ENTRIES/TeamA/GreenBit_ims.txt    the integrated scores
-  ENTRIES/TeamA/GreenBit.json       optional: from `evaluate --command ... --audit --json`"""
+  ENTRIES/TeamA/GreenBit.json       an optional audit, from `evaluate --command --audit --json`"""
 
 
 def configure(parser: Parser) -> None:
@@ -29,13 +29,17 @@ def configure(parser: Parser) -> None:
     add = parser.add_argument
     add("datasets", type=Path, metavar="DATASETS", help="the folder of lists and labels")
     add("entries", type=Path, metavar="ENTRIES", help="a folder with a subfolder for each entry")
-    add("--title", metavar="TEXT", help="what the outputs call the data (default: DATASETS' name)")
+    add(
+        "--title",
+        metavar="TEXT",
+        help="give the data this name in the outputs (default: the name of DATASETS)",
+    )
     add("--csv", type=output_of(CSV_TABLE), metavar="FILE.csv", help="write a row for each entry")
     add(
         "--report",
         type=output_of(RANKING_PAGE),
         metavar="FILE.html",
-        help="write a self-contained page, with the DET curves",
+        help="write the ranking and its DET curves as one HTML page",
     )
     parser.add_json(RANKING)
     parser.add_shared(*EXPORT_OPTIONS, "--encoding", "--skip")

@@ -6,7 +6,7 @@ from typing import Any
 
 from fplive.evaluation.audit import BACKGROUND, PLACEMENT, Audit
 from fplive.evaluation.changes import HARMLESS, TURNS
-from fplive.evaluation.findings import counted
+from fplive.evaluation.plurals import counted
 from fplive.evaluation.tables import Cell, Table
 
 TELLTALE_ACE = 35  # percent; a shortcut that errs less than this is well clear of chance
@@ -19,9 +19,9 @@ SHORTCUTS = {
         "the glass between them.",
     ),
     PLACEMENT: (
-        "The finger's placing alone, its position and size,",
+        "The finger's placement alone, that is its position and size,",
         "Fakes were placed differently from live fingers, which an attacker need not do. Vary "
-        "the placing of both classes when you capture.",
+        "the placement of both classes when you capture.",
     ),
 }
 # What follows "once they are", where a change's name does not.
@@ -42,14 +42,15 @@ AUDIT_LEGENDS = {
     ),
     "audit-composites": (
         "Each probe is made from the prints, and claims the finger whose fake or residue it holds. "
-        "These are simulations. The genuine fingers show that refusing everything does not pay."
+        "These are simulations. The genuine fingers show that the system does not simply "
+        "refuse everything."
     ),
 }
 
 
 def audit_lines(audit: Audit) -> list[str]:
     return [
-        f"Shortcut audit, on {audit.images} images:",
+        f"Shortcut audit, on {counted(audit.images, 'image')}:",
         *(f"  - {f}" for f in audit_findings(audit)),
     ]
 
@@ -61,7 +62,7 @@ def audit_findings(audit: Audit) -> list[str]:
         if isnan(error):
             found.append(f"{what} could not be tried: too few images of a class show it.")
         else:
-            meaning = advice if error < TELLTALE_ACE else "That is no shortcut."
+            meaning = advice if error < TELLTALE_ACE else "That is too weak to be a shortcut."
             found.append(
                 f"{what} separates the classes with an ACE of {error:.1f}%, against 50% by "
                 f"chance. {meaning}"
@@ -69,7 +70,7 @@ def audit_findings(audit: Audit) -> list[str]:
     changed = {name: effect.decisions_changed for name, effect in audit.effects.items()}
     if turned := {name: changed[name] for name in TURNS if name in changed}:
         turns = ", ".join(f"{rate:.1f}% for a {name}" for name, rate in turned.items() if rate)
-        what = f"decisions: {turns}" if turns else "no decision"
+        what = f"some decisions: {turns}" if turns else "no decision"
         found.append(f"Turning the image changes {what}.")
         if max(turned.values()) > TOLERATED:
             found[-1] += " Whoever holds a fake chooses its angle, so expect more errors."

@@ -9,6 +9,7 @@ import numpy as np
 
 from fplive.arrays import Array, Floats, Ints, Mask
 from fplive.errors import SetupError
+from fplive.evaluation.plurals import counted
 from fplive.evaluation.scored import Scored
 from fplive.files.text import TextFile
 from fplive.limits import MEBIBYTE
@@ -36,7 +37,7 @@ class Matrix:
 def read_matrix(path: Path, probes: int) -> Matrix:
     """A matrix with a column a probe is turned. Text counts as bytes, or else as float32."""
     if not path.is_file():
-        raise SetupError(f"{path} is no file; name the embeddings that the entry wrote")
+        raise SetupError(f"{path} is not a file; name the embeddings that the entry wrote")
     _refuse_large(path, path.stat().st_size)
     readers = {".npy": _read_npy, ".mat": _read_mat}
     found = readers.get(path.suffix.lower(), _read_text)(path)
@@ -47,8 +48,8 @@ def read_matrix(path: Path, probes: int) -> Matrix:
     if not fitting:
         shapes = " and ".join(" by ".join(map(str, each.shape)) for each in matrices) or "no"
         raise SetupError(
-            f"{path} holds {shapes} numbers, and the list has {probes} images; it needs a row for "
-            "each, a failed one too"
+            f"{path} holds {shapes} numbers, and the list has {counted(probes, 'image')}; it needs "
+            "a row for each image, including those without a score"
         )
     [matrix] = fitting
     _refuse_large(path, 8 * matrix.size)
@@ -65,7 +66,7 @@ def _read_npy(path: Path) -> list[Array]:
     try:
         return [np.lib.format.open_memmap(path, mode="r")]
     except Exception as error:  # the header's parser has many ways to reject foreign bytes
-        raise SetupError(f"{path} is no whole .npy file of numbers; save it again") from error
+        raise SetupError(f"{path} is not a complete .npy file of numbers; save it again") from error
 
 
 def _read_mat(path: Path) -> list[Array]:
@@ -76,7 +77,7 @@ def _read_mat(path: Path) -> list[Array]:
         variables = loadmat(path, mat_dtype=True) if 8 * values <= MAX_MATRIX_BYTES else {}
     except Exception as error:  # as above
         raise SetupError(
-            f"{path} is no whole MATLAB file of version 7 or less; save it with -v7"
+            f"{path} is not a complete MATLAB file of version 7 or older; save it with -v7"
         ) from error
     _refuse_large(path, 8 * values)
     return [each for each in variables.values() if isinstance(each, np.ndarray)]
@@ -91,12 +92,12 @@ def _read_text(path: Path) -> list[Array]:
             rows.append(np.array(cells, float))
         except ValueError:
             raise SetupError(
-                f"line {number} of {path} is {line.strip()[:40]!r}; write numbers alone"
+                f"line {number} of {path} is {line.strip()[:40]!r}; write only numbers"
             ) from None
         if len(cells) != len(rows[0]):
             raise SetupError(
-                f"line {number} of {path} has {len(cells)} numbers, and the first has "
-                f"{len(rows[0])}; give every probe as many, a failed one too"
+                f"line {number} of {path} has {counted(len(cells), 'number')}, and the first has "
+                f"{len(rows[0])}; give every probe the same count, even one without a score"
             )
     matrix = np.array(rows)
     for byte in (np.uint8, np.int8):

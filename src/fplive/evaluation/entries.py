@@ -12,6 +12,7 @@ from fplive.errors import FileError, SetupError
 from fplive.evaluation.embeddings import measure_embeddings, read_matrix
 from fplive.evaluation.evaluation import Evaluation
 from fplive.evaluation.pairs import NAME_FINGERS, Integrated, Pair, pair_notes, require_sure_fingers
+from fplive.evaluation.plurals import counted
 from fplive.evaluation.scored import Scored
 from fplive.evaluation.systems import result_of
 from fplive.files.lists import Entry, ImageList, scored_list
@@ -39,14 +40,13 @@ class Protocol:
         probes = labels.listed(images)
         pairs = _paired(templates, labels.listed(templates), probes) if templates else []
         used = {*probes, *(pair.template for pair in pairs)}
-        counts = (
-            (len(set(dataset.items) - used), "labelled images are not in the list"),
-            (
-                len(probes) - len(set(probes)),
-                "lines repeat an image, which then counts more than once",
-            ),
-        )
-        notes = [f"{n} {what}" for n, what in counts if n]
+        notes = []
+        if unlisted := len(set(dataset.items) - used):
+            images_are = counted(unlisted, "labelled image is", "labelled images are")
+            notes.append(f"{images_are} not in the list")
+        if repeats := len(probes) - len(set(probes)):
+            lines_repeat = counted(repeats, "line repeats", "lines repeat")
+            notes.append(f"{lines_repeat} an image, which then counts more than once")
         return cls(images.text.path, probes, pairs, notes + pair_notes(pairs))
 
     def liveness(self, output: Path) -> Scored:
@@ -61,7 +61,8 @@ class Protocol:
         scores, count = read_degrees(output, wanted)
         if count != wanted:
             raise FileError(
-                f"{output} has {count} scores, and {self.listing} lists {wanted} images",
+                f"{output} has {counted(count, 'score')}, and {self.listing} lists "
+                f"{counted(wanted, 'image')}",
                 "it needs one for each line of the list that the entry was run on",
             )
         highest = max((score for score in scores if score is not None), default=0)
@@ -99,14 +100,16 @@ def _paired(listing: ImageList, templates: list[Item], probes: list[Item]) -> li
     path = listing.text.path
     if len(templates) != len(probes):
         raise SetupError(
-            f"{path} lists {len(templates)} templates for {len(probes)} probes; line i of one "
-            "list goes with line i of the other"
+            f"{path} lists {counted(len(templates), 'template')} for "
+            f"{counted(len(probes), 'probe')}; the two lists must pair up line by line"
         )
     pairs = list(map(Pair, templates, probes))
     for entry, pair in zip(listing, pairs, strict=True):
         place = f"line {entry.line} of {path}, {entry.written},"
         if not pair.template.live:
-            raise SetupError(f"{place} is a fake; templates are live, so are the lists swapped?")
+            raise SetupError(
+                f"{place} is a fake, but templates must be live; are the lists swapped?"
+            )
         if not pair.is_clear:
             raise SetupError(f"{place} may or may not be its probe's finger; {NAME_FINGERS}")
     return pairs

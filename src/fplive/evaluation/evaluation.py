@@ -15,6 +15,7 @@ from fplive.evaluation.audit import FEW_PER_CLASS, MOST_PER_CLASS, Audit, full_a
 from fplive.evaluation.embeddings import Representation, measure_embeddings, own_embeddings
 from fplive.evaluation.overlap import duplicate_notes, overlap_notes
 from fplive.evaluation.pairs import Integrated, Pair, build_pairs, pair_notes
+from fplive.evaluation.plurals import counted
 from fplive.evaluation.scored import Scored
 from fplive.evaluation.systems import AuditImage, BundleSystem, FunctionSystem, Run, SystemUnderTest
 from fplive.files.layouts import identifier
@@ -122,7 +123,7 @@ def evaluate(
     if bundle and bundle.card.user_specific:
         if integrated or training:
             raise SetupError(
-                "pairs and --fit-on are measured with the plain bundle; drop the enrolment"
+                "--integrated and --fit-on do not work with an enrolment; leave the enrolment out"
             )
         dataset, fingers, notes = _enrolled_part(bundle, dataset)
     pairs = build_pairs(dataset, seed) if integrated else []
@@ -170,7 +171,7 @@ def evaluate(
 
 def _entry_notes(scored: Scored, works: bool) -> list[str]:
     if not works:
-        return ["Every image counts as -1000, and the entry was asked nothing more"]
+        return ["Every image counts as -1000, so no further test was run on the entry"]
     if 0 < np.nan_to_num(scored.scores).max() <= 1:
         return ["The scores seem to run from 0 to 1; multiply them by 100"]
     return []
@@ -198,9 +199,15 @@ def _enrolled_part(
     enrolment = Enrolment.load(detector.files[-1], detector.model.pipeline, detector.card)
     fingers = enrolled_names(dataset, enrolment.means)
     items = [item for item in dataset.items if item.finger in fingers]
-    notes = ["An image that was enrolled flatters the model, and is not noticed: test on others"]
+    notes = [
+        "Test on images that were not enrolled, since enrolled ones are not recognised as such "
+        "and make the errors too low"
+    ]
     if others := len(dataset.items) - len(items):
-        notes.append(f"{others} images are left out, since their fingers are not enrolled")
+        notes.append(
+            f"{counted(others, 'image is', 'images are')} left out, since only "
+            "enrolled fingers are measured"
+        )
     return replace(dataset, items=items), fingers, notes
 
 

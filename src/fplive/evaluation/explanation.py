@@ -189,9 +189,9 @@ def _margin_within(
 def headline(explanation: Explanation) -> str:
     result = explanation.result
     if result.score is None:
-        return f"{result.degree}, {result.reason}"
+        return f"No liveness degree ({result.degree}): {result.reason}"
     verdict = f"Liveness degree {result.degree}: {'live' if result.accepted else 'fake'}"
-    return f"{verdict}, as {result.reason}" if result.reason else verdict
+    return f"{verdict}, because {result.reason}" if result.reason else verdict
 
 
 def _picture(explanation: Explanation) -> bytes:

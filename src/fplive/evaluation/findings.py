@@ -6,6 +6,7 @@ from math import isnan
 from fplive.evaluation.embeddings import MOST_BYTES
 from fplive.evaluation.evaluation import Evaluation
 from fplive.evaluation.pairs import Integrated
+from fplive.evaluation.plurals import counted
 from fplive.evaluation.scored import Outcomes, Scored, worst_first
 from fplive.limits import MEBIBYTE
 from fplive.metrics.bootstrap import Estimate
@@ -25,10 +26,10 @@ def full_verdict(evaluation: Evaluation) -> list[str]:
     if evaluation.integrated:
         sentences += _integrated_verdict(evaluation.integrated)
     if found := evaluation.representation:
-        fit = "within" if found.within_limit else "OVER"
+        fit = "within" if found.within_limit else "over"
         sentences.append(
-            f"An embedding takes {found.size} bytes ({found.values} of {found.value_type}), {fit} "
-            f"LivDet's limit of {MOST_BYTES}."
+            f"An embedding takes {counted(found.size, 'byte')} ({counted(found.values, 'value')} "
+            f"of {found.value_type}), which is {fit} LivDet's limit of {MOST_BYTES}."
         )
         if not isnan(error := found.figures["strict_ace"].value):
             sentences.append(
@@ -41,13 +42,14 @@ def full_verdict(evaluation: Evaluation) -> list[str]:
 def _integrated_verdict(integrated: Integrated) -> list[str]:
     figures = integrated.figures
     fates = [
-        f"{verb} {figures[key].counts_text()} {kind} ({name} {figures[key].value:.2f}%)"
-        for key, name, verb, kind in (
-            ("fnmr", "FNMR", "rejects", "genuine pairs"),
-            ("fmr", "FMR", "accepts", "impostors"),
-            ("iapmr", "IAPAR", "accepts", "attacks on live templates"),
+        f"{verb} {rate.events} of {counted(rate.total, *kind)} ({name} {rate.value:.2f}%)"
+        for key, name, verb, *kind in (
+            ("fnmr", "FNMR", "rejects", "genuine pair"),
+            ("fmr", "FMR", "accepts", "impostor"),
+            ("iapmr", "IAPAR", "accepts", "attack on a live template", "attacks on live templates"),
         )
-        if not isnan(figures[key].value)
+        for rate in figures[key].counts
+        if rate.total
     ]
     sentences = [f"With matching, it {', '.join(fates)}."]
     sentences += worst_iapar_findings(integrated.named_materials())
@@ -127,35 +129,32 @@ def _fates(images: Outcomes) -> str:
     return f"{misjudged} and gives no score for {refused}" if images.refused else misjudged
 
 
-def counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count} {noun}s"
-
-
 def cautions(evaluation: Evaluation) -> list[str]:
     """What limits the trust in the verdict."""
     found = [f"{note}." if not note.endswith(".") else note for note in evaluation.notes]
     scored = evaluation.scored
     for live, label, key in ((True, "live prints", "ferrlive"), (False, "fakes", "ferrfake")):
         groups = scored.groups(live)
+        sources = counted(groups, "finger or subject", "fingers or subjects")
         if not (scored.live == live).any():
             found.append(f"There are no {label}, so ACE and EER cannot be measured.")
         elif isnan(evaluation.figures[key].value):
             found.append(f"None of the {label} got a score, so ACE and EER cannot be measured.")
         elif not groups:
             found.append(
-                f"The {label} name no subjects or fingers, so the intervals take the images as "
-                "independent, and are too narrow if they are not."
+                f"The {label} name no subjects or fingers, so the intervals assume that the images "
+                "are independent. If they are not, the intervals are too narrow."
             )
         elif evaluation.figures[key].value == 0:
             bound = 100 * (1 - 0.05 ** (1 / groups))
             found.append(
-                f"No error among the {label} of {groups} fingers or subjects still allows a true "
-                f"rate of up to {bound:.0f}%, if the images of each pass or fail together."
+                f"It made no error on the {label}, but they come from {sources}, so the true rate "
+                f"may be up to {bound:.0f}% if the images of each pass or fail together."
             )
         elif groups < FEW_GROUPS:
             found.append(
-                f"The {label} come from only {groups} fingers or subjects, so one more can move "
-                f"their error by {100 / (groups + 1):.0f} points."
+                f"The {label} come from only {sources}, so one more could move "
+                f"their error rate by {100 / (groups + 1):.0f} points."
             )
     return found
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from fplive.datasets.labelled import Item
+from fplive.evaluation.plurals import counted
 from fplive.liveness.bundle import subject_digest
 
 EXAMPLES = 3
@@ -18,12 +19,18 @@ def duplicate_notes(digests: Digests) -> list[str]:
     sets = [items for items in alike.values() if len(items) > 1]
     clashes = [items for items in sets if len({item.live for item in items}) > 1]
     findings = (
-        (sets, "duplicate images, which count more than once"),
-        (clashes, "images labelled both live and fake; correct them"),
+        (sets, "image has duplicates", "images have duplicates", "and every copy is counted"),
+        (
+            clashes,
+            "image is labelled both live and fake",
+            "images are labelled both live and fake",
+            "so correct the labels",
+        ),
     )
     return [
-        f"{len(found)} {what}: {_some(' = '.join(i.name for i in each[:3]) for each in found)}"
-        for found, what in findings
+        f"{counted(len(found), one, several)}, {effect} "
+        f"({_some(' = '.join(item.name for item in each[:EXAMPLES]) for each in found)})"
+        for found, one, several, effect in findings
         if found
     ]
 
@@ -35,12 +42,14 @@ def overlap_notes(seen: Collection[str], digests: Digests) -> list[str]:
         {i.subject for i, _ in digests if i.subject and subject_digest(i.subject) in known}
     )
     return [
-        f"{len(found)} {what} also in the training data, which flatters the model: {_some(found)}"
-        for found, what in ((images, "test images are"), (subjects, "test subjects are"))
+        f"{counted(len(found), f'test {noun} is', f'test {noun}s are')} also in the training data "
+        f"({_some(f'{prefix}{name}' for name in found)}), so the errors may be too low"
+        for found, noun, prefix in ((images, "image", ""), (subjects, "subject", "subject "))
         if found
     ]
 
 
 def _some(names: Iterable[str]) -> str:
     listed = list(names)
-    return "; ".join(listed if len(listed) <= EXAMPLES else [*listed[:EXAMPLES], "..."])
+    more = len(listed) - EXAMPLES
+    return ", ".join(listed[:EXAMPLES]) + (f" and {more} more" if more > 0 else "")

@@ -14,6 +14,7 @@ import numpy as np
 from fplive.arrays import Array, Floats, Ints, Mask
 from fplive.datasets.labelled import UNSTATED, Dataset, Item
 from fplive.errors import SetupError
+from fplive.evaluation.plurals import counted
 from fplive.files.output_types import OutputType, exactly
 from fplive.files.outputs import Output
 from fplive.metrics.bootstrap import Estimate, bootstrap
@@ -58,7 +59,7 @@ class Pair:
 def require_sure_fingers(dataset: Dataset) -> None:
     """Two people taken for one do a split no harm, but would make impostors genuine."""
     if dataset.doubt:
-        raise SetupError(f"the pairs of {dataset.source} cannot be told: {dataset.doubt}")
+        raise SetupError(f"the pairs of {dataset.source} cannot be labelled: {dataset.doubt}")
 
 
 def build_pairs(dataset: Dataset, seed: int = 0, most: int = MOST_PAIRS) -> list[Pair]:
@@ -93,14 +94,14 @@ def pair_notes(pairs: Sequence[Pair]) -> list[str]:
     """What may flatter the integrated figures on these pairs, if there are any."""
     kinds = {pair.kind for pair in pairs}
     notes = [
-        f"There are no {kind} pairs, so the integrated accuracy says nothing of them"
+        f"There are no {kind} pairs, so the integrated accuracy does not cover them"
         for kind in PAIR_KINDS
         if pairs and kind not in kinds
     ]
     if strays := sum(pair.kind == ATTACK and not pair.one_finger for pair in pairs):
         notes.append(
-            f"{strays} attacks are not named as fakes of their template's finger, and matching "
-            "alone rejects a fake of another, which flatters IAPAR"
+            f"{counted(strays, 'attack is', 'attacks are')} not named after the template's finger. "
+            "Matching alone rejects a fake of another finger, so IAPAR may be too low"
         )
     return notes
 
@@ -185,6 +186,6 @@ def _line(item: Item) -> str:
     path = os.path.abspath(item.path)
     if any(c in "\r\n" or "\ud800" <= c <= "\udfff" for c in path):
         raise SetupError(
-            f"{path} has a line break or no UTF-8 name, so no list can hold it; rename it"
+            f"{path} cannot be listed, since its name has a line break or is not UTF-8; rename it"
         )
     return f"{path}\n"

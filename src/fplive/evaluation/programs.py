@@ -14,6 +14,7 @@ from PIL import Image
 from fplive.datasets.competition import read_degrees
 from fplive.datasets.labelled import Dataset, readable
 from fplive.errors import FileError, SetupError
+from fplive.evaluation.plurals import counted
 from fplive.evaluation.supervision import Ending, supervise
 from fplive.evaluation.systems import (
     LOST,
@@ -154,7 +155,9 @@ def _read(output: Path, wanted: int) -> tuple[Scores | None, str]:
         cause = error.problem if isinstance(error, FileError) else str(error)
         cause = cause.replace(str(output), output.name).encode("ascii", "backslashreplace").decode()
         return None, f"wrote a garbled output ({cause})"
-    return (scores, "") if count == wanted else (None, f"wrote {count} scores for {wanted} lines")
+    if count != wanted:
+        return None, f"wrote {counted(count, 'score')} for {counted(wanted, 'line')}"
+    return scores, ""
 
 
 def _and(fault: str) -> str:

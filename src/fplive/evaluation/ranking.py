@@ -24,6 +24,7 @@ from fplive.evaluation.audit import HALF_FAKES, NON_FINGERPRINTS
 from fplive.evaluation.changes import TURNS
 from fplive.evaluation.entries import Protocol
 from fplive.evaluation.evaluation import Folder, skipped_names
+from fplive.evaluation.plurals import counted
 from fplive.evaluation.scored import Scored, average, paired_strict_errors
 from fplive.files.output_types import MAX_RECORD_BYTES
 from fplive.files.places import name_of
@@ -123,7 +124,8 @@ def rank_entries(
     for name, protocol in protocols.items():
         if len({probe.live for probe in protocol.probes}) < 2:
             raise SetupError(
-                f"{protocol.listing} needs both live prints and fakes to rank by; move it away"
+                f"{protocol.listing} needs both live prints and fakes for a ranking; add the "
+                "missing class, or move this dataset out of the folder"
             )
         cautions += [f"{name}: {note}" for note in protocol.notes]
         if not protocol.pairs:
@@ -131,8 +133,8 @@ def rank_entries(
             cautions += passed_over(f"{name} has no templates.txt for integrated scores", ims)
         if unnamed := sum(not probe.group for probe in protocol.probes):
             cautions.append(
-                f"{name}: {unnamed} images name no subject or finger, so they are taken as "
-                "independent, and a lead may look surer than it is"
+                f"{name}: {counted(unnamed, 'image names', 'images name')} no subject or finger. "
+                "Such images count as independent, so a lead may look more certain than it is"
             )
     read = [_read(entry, protocols) for entry in sorted(entries, key=lambda e: e.name.casefold())]
     whole = [each for each in read if len(each.liveness) == len(protocols)]
@@ -163,8 +165,9 @@ def _read(entry: EntryFiles, protocols: Mapping[str, Protocol]) -> Standing:
         paths = entry.outputs.get((dataset, role), [])
         title = dataset + {IMS: " IMS", AUDIT: " audit"}.get(role, "")
         if len(paths) != 1:
-            both = " and ".join(path.name for path in paths)
-            standing.problems.append(f"{title}: {f'both {both} fit' if paths else 'no file'}")
+            names = " and ".join(path.name for path in paths)
+            problem = f"{names} fit equally well" if paths else "there is no file"
+            standing.problems.append(f"{title}: {problem}")
             return None
         try:
             return read(paths[0])

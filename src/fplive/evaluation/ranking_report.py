@@ -8,8 +8,8 @@ from math import isnan, nan
 from typing import Any
 
 from fplive.evaluation.audit_report import TOLERATED
-from fplive.evaluation.findings import counted
 from fplive.evaluation.plots import det_curves
+from fplive.evaluation.plurals import counted
 from fplive.evaluation.ranking import Ranking, Standing
 from fplive.evaluation.report import Report, summary_report
 from fplive.evaluation.tables import IAPAR_LEGEND, Cell, Table, materials_table
@@ -46,18 +46,19 @@ LEGENDS = {
         "Strict ACE is the mean of the live prints not accepted and the fakes not detected, so "
         "every -1000 is an error. Frej is the share of -1000. Each dataset has the same weight. "
         "The worst material has the largest share of fakes not detected, over all datasets. "
-        "Integrated figures have no say in the rank, and their accuracy counts a -1000 as an error."
+        "Integrated figures do not affect the rank, and their accuracy counts a -1000 as an error."
     ),
     "iapar": IAPAR_LEGEND,
     "neighbours": (
-        "Both entries are measured on each same draw of whole subjects. The chance is that of so "
-        "wide a lead if each subject favoured either by a coin's toss. Two entries really differ "
-        "if the interval leaves out 0 and the chance is below 5%. Each pair is judged by itself."
+        "Both entries are measured on the same random draws of whole subjects. The chance is how "
+        "often so wide a lead would arise if each subject favoured either entry at random. Two "
+        "entries really differ if the interval leaves out 0 and the chance is below 5%. Each pair "
+        "is judged by itself."
     ),
     "audits": (
-        "The first two rates are decisions that change when nothing of the finger does. Turns and "
+        "The first two rates are decisions that change although the finger does not. Turns and "
         f"composites show their worst kind. The ranking names a flaw above {TOLERATED}%, but the "
-        "audit has no say in the rank. Times include the program's start."
+        "audit does not affect the rank. Times include the program's start."
     ),
 }
 
@@ -218,7 +219,7 @@ def _verdict(ranking: Ranking) -> list[str]:
     """Sentences, the headline first."""
     ranked = [standing for standing in ranking.standings if standing.rank]
     if not ranked:
-        return ["No entry has a sound file for every dataset, so none is ranked."]
+        return ["No entry has a valid file for every dataset, so none is ranked."]
     first, winners = ranked[0], [standing.name for standing in ranked if standing.rank == 1]
     place = "comes first" if len(winners) == 1 else "share the first place"
     sentences = [
@@ -226,7 +227,9 @@ def _verdict(ranking: Ranking) -> list[str]:
         f"{first.strict_ace.value:.{DIGITS}f}%, which counts every -1000 as an error."
     ]
     if first.lead and len(winners) == 1:
-        meaning = "is real" if first.lead.significant else "may be chance"
+        meaning = (
+            "is statistically significant" if first.lead.significant else "may be due to chance"
+        )
         sentences.append(
             f"Its lead of {first.lead.gap.value:.{DIGITS}f} points over {ranked[1].name} {meaning}."
         )
@@ -241,12 +244,12 @@ def _verdict(ranking: Ranking) -> list[str]:
     if readers := [standing.name for standing in ranked if _exceeds(standing, "glass")]:
         sentences.append(
             f"Cleaning the glass changes over {TOLERATED}% of the decisions of "
-            f"{', '.join(readers)}, so the errors here may not hold on another day's glass."
+            f"{', '.join(readers)}, so the errors here may not hold once the glass is cleaned."
         )
     if len(ranked) < len(ranking.standings):
         sentences.append(
-            f"Ranked: {len(ranked)} of {len(ranking.standings)} entries. The rows of the others "
-            "say which file is missing or faulty."
+            f"Of {len(ranking.standings)} entries, {counted(len(ranked), 'is', 'are')} ranked. The "
+            "table says which files of the others are missing or faulty."
         )
     return sentences
 

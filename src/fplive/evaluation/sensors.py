@@ -14,11 +14,11 @@ from fplive.evaluation.evaluation import Evaluation, evaluate
 from fplive.evaluation.evaluation_report import MATERIAL_FIGURES, details_sheet, evaluation_record
 from fplive.evaluation.findings import (
     cautions,
-    counted,
     worst_iapar_findings,
     worst_material_findings,
 )
 from fplive.evaluation.plots import det_curves
+from fplive.evaluation.plurals import counted
 from fplive.evaluation.report import Report, summary_report
 from fplive.evaluation.scored import Outcomes, Scored, average, average_strict_ace
 from fplive.evaluation.tables import IAPAR_LEGEND, Cell, Table
@@ -62,8 +62,8 @@ OVERVIEW_TABLES = (
 LEGENDS = {
     "sensors-integrated": IAPAR_LEGEND,
     "cross-sensor": (
-        "A bundle should give -1000 for another sensor's prints, which is an error here. The next "
-        "tables show how often it did, and what its SVM alone would have made of them."
+        "A bundle should give -1000 for another sensor's prints, which counts as an error here. "
+        "The next tables show how often it did so, and the EER of its SVM alone on those prints."
     ),
 }
 

@@ -41,12 +41,12 @@ def command_words(command: str) -> list[str]:
     try:
         program, *arguments = [command] if os.path.isfile(command) else list(lexer) or [""]
     except ValueError as error:
-        raise SetupError(f"--command cannot be split ({error}); mend its quotes") from None
+        raise SetupError(f"--command cannot be split ({error}); check its quotes") from None
     found = shutil.which(program) or (program if os.path.isfile(program) else None)
     if found is None:
         raise SetupError(
-            f"--command names {program!r}, which is no program; give its path, in quotes of its "
-            "own if it has spaces"
+            f"--command names {program!r}, which is not a program; give its path, and put it "
+            "in quotes if it has spaces"
         )
     return [os.path.abspath(found), *map(_anchored, arguments)]
 

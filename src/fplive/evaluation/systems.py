@@ -14,6 +14,7 @@ from fplive.arrays import Grey
 from fplive.datasets.competition import is_degree
 from fplive.datasets.labelled import Item
 from fplive.errors import CannotJudgeError
+from fplive.evaluation.plurals import counted
 from fplive.images.loading import Source, load_grey, pixel_digest
 from fplive.limits import FAILURE
 from fplive.liveness.result import Result
@@ -151,7 +152,8 @@ class FunctionSystem(SystemUnderTest):
         answers = restored(order, list(progress(work, len(lines), kind)))
         run = Run(kind, answers, sum(answer.seconds for answer in answers))
         if faults := [answer.result.reason for answer in answers if answer.faulty]:
-            run = replace(run, problem=f"failed in {len(faults)} of {run.lines} calls: {faults[0]}")
+            calls = counted(run.lines, "call")
+            run = replace(run, problem=f"failed in {len(faults)} of {calls}: {faults[0]}")
         return self._kept(run)
 
 

@@ -34,8 +34,41 @@ PRINTS, PAIRS = "the prints", "the pairs"  # as runs are named
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    subject: str  # what was measured
-    data: str  # and on what
+    """What `evaluate` measured.
+
+    Attributes
+    ----------
+    subject, data : str
+        The names of what was measured and of the dataset.
+    scored : Scored
+        Its `pairs` hold each labelled image with its `Result`.
+    figures : dict of str to Estimate
+        The liveness figures, such as `strict_ace`, `ferrlive`, `eer` and `apcer/MATERIAL`. Each has
+        a `value` in percent and the `low` and `high` ends of its 95% interval, or NaN for all three
+        if the data cannot give it.
+    notes : list of str
+        Cautions about the figures, such as test images that were also in the training data.
+    seconds_per_image : float or None
+        The mean time to score an image. `timing` says how it was counted.
+    audit : Audit or None
+        The `shortcuts` in the data, and the `effects` of changing the images.
+    integrated : Integrated or None
+        The `pairs`, their `scores` and their `figures`: `fnmr`, `fmr`, `iapmr` (the IAPAR of all
+        attacks), `iapmr/MATERIAL`, `worst_iapar`, `riapar` and `accuracy`, among others.
+    representation : Representation or None
+        An embedding's `size` in bytes, and the `figures` of a linear classifier on the embeddings.
+    runs : sequence of Run
+        The answers, time and any problem for each kind of image that was scored.
+    card : Card or None
+        The model card, if a bundle was measured.
+    problems : list of str
+        A sentence for each crash, hang or faulty answer.
+    peak_bytes : int or None
+        The peak memory, if a program was measured.
+    """
+
+    subject: str
+    data: str
     scored: Scored
     figures: dict[str, Estimate]
     notes: list[str]
@@ -44,8 +77,8 @@ class Evaluation:
     integrated: Integrated | None = None
     representation: Representation | None = None
     runs: Sequence[Run] = ()
-    timing: str = SystemUnderTest.timing  # how the seconds were counted
-    card: Card | None = None  # a bundle's
+    timing: str = SystemUnderTest.timing
+    card: Card | None = None
 
     @property
     def peak_bytes(self) -> int | None:
@@ -78,23 +111,49 @@ def evaluate(
     seed: int = 0,
     jobs: int | None = None,
 ) -> Evaluation:
-    """Measures a detector on `data`: a LivDet folder, or a CSV of `path,label`.
+    """Measures a detector's error rates on labelled prints.
 
-    The result's `figures` are in percent, each with its `value`, and the `low` and `high` ends of
-    its 95% interval. Its `notes` say what may flatter them.
+    Parameters
+    ----------
+    detector : Detector or callable
+        A detector with an enrolment is measured on its enrolled fingers. A function takes an 8-bit
+        grey array and returns a degree from 0 to 100, or -1000. With `integrated`, it is also
+        called with a probe and then a template, and returns their integrated score. If it raises,
+        that image has no score, and the result's `problems` say so.
+    data : path
+        A folder with Live and Fake folders, or a CSV file of `path,label`.
+    integrated : bool, default False
+        Whether to verify genuine, impostor and attack pairs too.
+    representation : bool, default False
+        Whether to measure the embeddings too, by cross-validating a linear classifier on them.
+    fit_on : path, optional
+        A dataset to fit that classifier to, in place of cross-validation. Implies `representation`.
+    audit : bool or "quick", default False
+        Whether to look for cues other than the finger, and to score altered prints and
+        non-fingerprints. "quick" alters fewer prints.
+    foreign : path, optional
+        A dataset of other sensors' fakes for the audit to try. Implies `audit`.
+    skip : str or iterable of str, optional
+        The folders to leave out, as with `--skip`.
+    seed : int, default 0
+        The seed for drawing pairs from a large dataset, and for the classifier's folds.
+    jobs : int, optional
+        How many cores to use. The default is all of them, or one for a function.
 
-    `integrated` also verifies genuine, impostor and attack pairs, which `seed` draws from a large
-    set. `representation` measures the embeddings by a fresh linear classifier, which is
-    cross-validated, or else learns from the dataset `fit_on`. `audit` looks for shortcuts, also
-    with the other sensors' fakes in `foreign`. A detector with an enrolment is measured on its
-    enrolled fingers. Raises `SetupError` if the data cannot give what is asked, or has
-    images in no live or fake folder. `skip` names the folders to leave out, as `--skip` does.
+    Returns
+    -------
+    Evaluation
+        Its `figures` are in percent, with 95% intervals. Its `notes` say why they may be too good.
 
-    In place of a detector, give any function of an 8-bit grey array that returns a degree from 0
-    to 100, or -1000. With `integrated` it is also called with a probe and then a template, for
-    their integrated score. It runs on one thread unless you give `jobs`. If it raises, that image
-    has no score, and the result's `problems` say so.
+    Raises
+    ------
+    SetupError
+        If the data cannot give what is asked, or has images in neither a live nor a fake folder.
+    TypeError
+        If `detector` is neither a Detector nor a function.
 
+    Examples
+    --------
     >>> evaluate(lambda image: 100, "test").figures["ferrfake"].value
     100.0
     >>> from fplive import Detector

@@ -41,25 +41,47 @@ AuditRecord: TypeAlias = dict[str, Any]  # as `_read_audit` gives it
 
 @dataclass(frozen=True)
 class Standing:
-    """One entry's row. It has a rank only with a sound liveness file for every dataset."""
+    """One entry's place in a `Ranking`.
+
+    Attributes
+    ----------
+    name : str
+        The name of the entry's folder.
+    liveness : dict of str to Scored
+        Each image's result, for each dataset with a valid liveness file.
+    figures, integrated : dict of str to dict of str to float
+        The liveness figures and the integrated ones, in percent, by dataset and then by name.
+    problems : list of str
+        Which files are missing or faulty, and why.
+    rank : int or None
+        1 is the best, and entries that tie share a rank. It is None unless the entry has a valid
+        liveness file for every dataset.
+    strict_ace : Estimate
+        The average over the datasets: a `value` in percent, with the `low` and `high` ends of its
+        95% interval. They are NaN for an entry without a rank.
+    lead : Difference or None
+        The `gap` to the next ranked entry, its `p_value`, and whether it is `significant`.
+    audits : dict of str to dict
+        The audit's rates, for each dataset on which the entry was audited.
+    """
 
     name: str
-    liveness: dict[str, Scored]  # by dataset, of the sound files
-    integrated: dict[str, dict[str, float]]  # the figures, likewise
+    liveness: dict[str, Scored]
+    integrated: dict[str, dict[str, float]]
     problems: list[str]
-    rank: int | None = None  # entries that tie share one
+    rank: int | None = None
     strict_ace: Estimate = field(default=Estimate(nan, nan, nan))
-    lead: Difference | None = None  # over the next entry
-    audits: dict[str, AuditRecord] = field(default_factory=dict)  # by dataset
+    lead: Difference | None = None
+    audits: dict[str, AuditRecord] = field(default_factory=dict)
 
     @cached_property
     def figures(self) -> dict[str, dict[str, float]]:
         return {dataset: scored.values() for dataset, scored in self.liveness.items()}
 
     def worst_material(self) -> tuple[str, Rate] | None:
-        """With the largest share of undetected fakes, over all datasets.
+        """The material with the largest share of undetected fakes over all datasets, and that rate.
 
-        None if there are none, and for an entry without a rank.
+        It is None if every fake was detected or none names its material, or without a rank.
         """
         pooled = Scored.of(pair for each in self.liveness.values() for pair in each.pairs)
         missed = {name: fakes.errors for name, fakes in pooled.named_materials().items()}
@@ -71,9 +93,23 @@ class Standing:
 
 @dataclass(frozen=True)
 class Ranking:
+    """What `rank` found.
+
+    Attributes
+    ----------
+    data : str
+        The name of the datasets' folder.
+    protocols : mapping of str to Protocol
+        The labelled `probes` and `pairs` of each dataset.
+    standings : list of Standing
+        The entries, with the best first and those without a rank last.
+    notes : list of str
+        Cautions, such as files that were ignored.
+    """
+
     data: str
-    protocols: Mapping[str, Protocol]  # by dataset
-    standings: list[Standing]  # the best first, and last those without a rank
+    protocols: Mapping[str, Protocol]
+    standings: list[Standing]
     notes: list[str]
 
     @property
@@ -82,10 +118,11 @@ class Ranking:
         return [name for name, protocol in self.protocols.items() if protocol.pairs]
 
     def mean(self, standing: Standing, figure: str) -> float:
-        """Over all the datasets, or NaN."""
+        """An entry's mean of a liveness figure over the datasets, or NaN if any lacks it."""
         return average([standing.figures.get(name, {}).get(figure, nan) for name in self.protocols])
 
     def integrated_mean(self, standing: Standing, figure: str) -> float:
+        """The same mean of an integrated figure, over the datasets that have templates."""
         return average([standing.integrated.get(name, {}).get(figure, nan) for name in self.paired])
 
 
@@ -96,11 +133,35 @@ def rank(
     encoding: str | None = None,
     skip: Folder | Iterable[Folder] = (),
 ) -> Ranking:
-    """Ranks the entries' output files, laid out as for `liveness rank`.
+    """Ranks LivDet entries by their average strict ACE, from their output files.
 
-    Its `standings` come best first. Each has a `name`, a `rank` (None if a file is missing or
-    faulty), a `strict_ace` in percent, its `lead` over the next, and its `problems`.
+    Parameters
+    ----------
+    datasets : path
+        A folder with a subfolder for each dataset. That holds `list.txt`, the labels (`labels.csv`,
+        or Live and Fake folders) and, for integrated scores, `templates.txt`.
+    entries : path
+        A folder with a subfolder for each entry. That holds `DATASET.txt` and, for integrated
+        scores, `DATASET_ims.txt`.
+    encoding : str, optional
+        The encoding of the lists and labels, as with `--encoding`.
+    skip : str or iterable of str, optional
+        The folders to leave out of the datasets, as with `--skip`.
 
+    Returns
+    -------
+    Ranking
+        Its `standings` come best first. Each has a `name`, a `rank`, a `strict_ace` in percent,
+        its `lead` over the next entry, and its `problems`.
+
+    Raises
+    ------
+    SetupError
+        If a dataset's lists or labels cannot be used, or it lacks live prints or fakes. An entry's
+        missing or faulty file raises nothing, and is listed in its `problems`.
+
+    Examples
+    --------
     >>> [(each.rank, each.name) for each in rank("datasets", "entries").standings]
     [(1, 'Right'), (2, 'Wrong')]
     """

@@ -149,7 +149,7 @@ def test_it_enrols_identifies_and_serves(exe, tmp_path, models, live):
 def test_exit_statuses_and_the_other_commands(exe, tmp_path):
     write_list(tmp_path / "list.txt", ["gone.png"])
     for arguments, status, said in (
-        (["1", "list.txt", "out.txt"], 0, "0 of 1 images"),
+        (["1", "list.txt", "out.txt"], 0, "0 of 1 image,"),
         (["2", "list.txt", "out.txt"], 2, "no bundle for dataset 2"),
         (["1", "a", "b", "c", "d"], 2, "5 arguments mean"),
         (["train", "data"], 2, "needs the fplive Python package"),

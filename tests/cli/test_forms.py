@@ -54,7 +54,7 @@ def test_match_compares_line_with_line(here):
     assert [line.split(": ")[:3] for line in run.stderr.splitlines()] == [
         ["line 4", "gone.png", "template"],
         ["line 5", "=gone.png", "probe"],
-        ["3 of 5 pairs compared, 2 failed", "2 missing file"],
+        ["Compared 3 of 5 pairs, and 2 failed (missing file", "2)"],
     ]
     assert rows_of(here / "out.csv")[4]["probe"] == "'=gone.png"
     in_process("match", "p.txt", "p.txt", "out.txt", "--details", "out.csv")  # needs no flag

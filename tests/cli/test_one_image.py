@@ -1,6 +1,9 @@
 """An image in place of a list stands for itself."""
 
+import re
 import shutil
+from argparse import SUPPRESS
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +12,7 @@ from helpers import degrees, liveness, refusal, rows_of, write_list
 from PIL import Image
 
 import fplive
+from fplive.cli.options import Parser
 from fplive.files.lists import ImageList
 
 
@@ -88,6 +92,19 @@ def test_a_list_that_starts_like_an_image_is_still_a_list(name, first):
 )
 def test_a_wrong_call_with_an_image_says_what_to_do(call, advice):
     assert advice in refusal(*call.split(), cwd=Path.cwd())
+
+
+def test_the_summary_counts_one_image_in_the_singular(models):
+    said = liveness(1, "a.png", "-", "--models", models, cwd=Path.cwd()).stderr
+    assert said.splitlines()[-1] == "Scored 1 of 1 image"
+
+
+@pytest.mark.parametrize("command", ["score", "match", "gallery", "identify", "serve"])
+def test_each_argument_is_explained_in_a_sentence(command):
+    parser = Parser("liveness", None)
+    import_module(f"fplive.cli.{command}").configure(parser)
+    texts = [action.help for action in parser._actions if action.help != SUPPRESS]
+    assert [text for text in texts if not re.fullmatch(r"[A-Z].*\.", text or "")] == []
 
 
 def test_the_help_starts_with_one_image():

@@ -43,7 +43,9 @@ def test_each_failure_has_its_own_line_and_reason(tmp_path, models, live):
         [f"line {n}", p] for n, p in enumerate(bad, 3)
     ]
     assert "Drawn, trained on 30 live and 30 fake images" in model
-    assert summary.startswith("2 of 9 images scored, 7 failed: 4 unreadable image, 1 missing file")
+    assert summary.startswith(
+        "Scored 2 of 9 images, and 7 failed (unreadable image: 4, missing file: 1"
+    )
     assert run.stdout == ""
 
 

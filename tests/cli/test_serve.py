@@ -60,7 +60,7 @@ def test_a_bad_line_gets_an_error_and_the_next_is_served(tmp_path, models, live)
         (b"\xff\xfe", "not JSON"),
         (b"[" * 100_000, "not JSON"),
         (b"x" * (MAX_REQUEST_BYTES + 5), "over 96 MiB"),
-        (b'{"op": "list", "id": 1e999}', "an id is"),
+        (b'{"op": "list", "id": 1e999}', "an id must be"),
         ([], "a JSON object"),
         ({"op": ["list"]}, "give an `op`"),
         ({"op": "score"}, "either `path` or `base64`"),

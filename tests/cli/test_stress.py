@@ -54,7 +54,7 @@ def test_images_past_the_limits_are_refused_from_their_headers(tmp_path):
     os.mkfifo(tmp_path / "pipe.png")
     write_list(tmp_path / "list.txt", [*(f"{n}.png" for n in range(6)), "pipe.png", "/dev/zero"])
     run = liveness(1, "list.txt", "out.txt", "--jobs", 2, cwd=tmp_path, **TIGHT)
-    assert run.stderr.splitlines()[-1].endswith("8 failed: 6 too large, 2 unreadable image")
+    assert run.stderr.splitlines()[-1].endswith("8 failed (too large: 6, unreadable image: 2)")
     assert len(run.stderr.splitlines()) == 10
 
 

@@ -189,7 +189,7 @@ def test_what_each_skip_leaves_out(tmp_path, monkeypatch):
     assert kept("set", "./set/old/") == kept("logo.png", str(folder / "old")) == names
     assert kept("set", "old", "Fake\\Glue") == names[1:]
     for partly, rest in (("set", "old"), ("old", r"set \(loose images\)")):
-        with pytest.raises(SetupError, match=f"1 images .*{rest}"):
+        with pytest.raises(SetupError, match=f"1 image outside .*{rest}"):
             kept(partly, "ld")
 
 
@@ -225,7 +225,7 @@ def test_the_api_refuses_and_skips_as_the_commands_do(tmp_path, models, test_set
     for skip in ("Gummy", [folder / "Gummy"]):
         assert len(list(evaluate(detector, folder, skip=skip).scored.pairs)) == 16
     run = liveness("evaluate", 1, folder, "--models", models, "--skip", "Gummy")
-    assert "skipped 1 images" in run.stderr
+    assert "skipped 1 image:" in run.stderr
 
 
 @pytest.mark.parametrize(
@@ -351,7 +351,7 @@ def test_a_placeholder_names_nobody(tmp_path, word):
 def test_files_of_other_types_are_counted(tmp_path):
     others = ["Live/2.raw", "Fake/Latex/2.RAW", "Fake/3.heic", "Live/Thumbs.db", "README.txt"]
     [note] = read_dataset(tree(tmp_path, ["Live/1.png", *others])).notes
-    assert note.startswith("3 files of types that are not read were passed over (2 .raw, 1 .heic)")
+    assert note.startswith("skipped 3 files whose type fplive does not read (2 .raw, 1 .heic)")
     (tmp_path / "Live/1.png").unlink()
     with pytest.raises(SetupError, match=r"no images .*2 \.raw"):
         read_dataset(tmp_path)

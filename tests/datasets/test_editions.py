@@ -54,7 +54,7 @@ def test_subject_folders_and_live_only_sensors(tmp_path):
     assert found == [("GreenBit", 2, 1, False), ("Unknown1", 1, 0, True)]
     assert [len(read_dataset(s.folder).items) for s in root.sensors] == [3, 1]
     assert root.missing == {2: "Dermalog", 4: "Unknown2"}
-    assert root.notes == ["skipped 1 images: Unknown2"]
+    assert root.notes == ["skipped 1 image: Unknown2"]
     assert numbered(tmp_path / "GreenBit", 2025) == {1: "."}
 
 

@@ -63,7 +63,7 @@ def test_the_threshold_follows_the_gallerys_size_and_is_never_below_50(gallery, 
     gallery.remove("finger 3")
     gallery.search(template(1, 2), 3e-6)
     assert asked == pytest.approx([1e-6, 1e-4, 1.5e-6])
-    with pytest.raises(SetupError, match="is a share"):
+    with pytest.raises(SetupError, match="must be a share"):
         gallery.search(template(1), 1000)
 
 
@@ -162,7 +162,7 @@ def test_only_a_gallery_of_a_known_format_is_opened(tmp_path, gallery):
     (tmp_path / "byte").write_text("1")
     for name in ("database", "text", "byte"):
         before = (tmp_path / name).read_bytes()
-        with pytest.raises(SetupError, match="is no gallery"):
+        with pytest.raises(SetupError, match="is not a gallery"):
             Gallery(tmp_path / name)
         assert (tmp_path / name).read_bytes() == before
     with closing(sqlite3.connect(tmp_path / "g")) as database:
@@ -189,7 +189,7 @@ def test_the_commands_keep_any_name_as_text(tmp_path, models):
 
     assert "no gallery g" in refusal("gallery", "list", "g", cwd=tmp_path)
     said = run("gallery", "add", "g", "prints.csv", "--dataset", 1, "--models", models).stderr
-    assert "5 of 7 prints enrolled" in said
+    assert "Enrolled 5 of 7 prints, and refused 2" in said
     listed = run("gallery", "list", "g").stdout.split("\n")
     shown = ["finger,prints", "'-x,1", "007,1", "'=1+1,1", "NA,1", f"{names[3]},1"]
     assert [line.rsplit(",", 2)[0] for line in listed[:-1]] == shown

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from fplive.cli.options import say
 from fplive.errors import Cause
 from fplive.files.lists import REMEMBERED, Entry, FolderText, ImageList
+from fplive.files.text import counted
 
 if TYPE_CHECKING:
     from fplive.liveness.bundle import Card
@@ -46,7 +47,8 @@ class Failures:
         ]
 
     def summary(self, total: int, done: str) -> str:
-        return "; ".join([_counts(self._causes, total, f"images {done}"), *self._hints()])
+        counts = _counts(self._causes, total, done.capitalize(), "image")
+        return "; ".join([counts, *self._hints()])
 
     def _hints(self, whose: str = "") -> list[str]:
         text, hints = self._images.text, list(self._images.notes)
@@ -74,14 +76,15 @@ class PairFailures:
             self.probes.add(probe, result.cause, result.reason, result.failed_side)
 
     def summary(self, total: int) -> str:
-        counts = _counts(self.templates._causes + self.probes._causes, total, "pairs compared")
+        counts = _counts(self.templates._causes + self.probes._causes, total, "Compared", "pair")
         hints = *self.templates._hints("the templates' "), *self.probes._hints("the probes' ")
         return "; ".join([counts, *hints])
 
 
-def _counts(causes: Counter[Cause | None], total: int, done: str) -> str:
+def _counts(causes: Counter[Cause | None], total: int, done: str, noun: str) -> str:
     failed = causes.total()
-    counts = f"{total - failed} of {total} {done}, {failed} failed"
+    counts = f"{done} {total - failed} of {counted(total, noun)}"
     if not failed:
         return counts
-    return f"{counts}: " + ", ".join(f"{count} {cause}" for cause, count in causes.most_common())
+    by_cause = ", ".join(f"{cause}: {count}" for cause, count in causes.most_common())
+    return f"{counts}, and {failed} failed ({by_cause})"

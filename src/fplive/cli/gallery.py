@@ -14,7 +14,7 @@ from fplive.files.lists import Entry
 from fplive.files.output_types import DUPLICATE_COLUMNS, DUPLICATES
 from fplive.files.outputs import check_apart, check_outputs, replacing
 from fplive.files.table import CsvWriter
-from fplive.files.text import printable
+from fplive.files.text import counted, printable
 from fplive.parallel import progress, workers_for
 from fplive.recognition.gallery import Gallery
 from fplive.recognition.gallery_file import key_of
@@ -30,9 +30,14 @@ FORMS = {
     "export": "GALLERY FOLDER",
 }
 EPILOG = """\
-PRINTS.csv has the columns path,person,finger, or path,finger. A NAME is a person's, or a finger's
-such as anna/right_index; put -- before one that starts with -. `export` writes an
-ISO/IEC 19794-2:2005 minutiae record for each print."""
+`add` enrols the prints in PRINTS.csv, whose columns are path,person,finger or
+  path,finger.
+`list` prints each finger with the numbers of its prints.
+`remove` erases people, such as anna, or fingers, such as anna/right_index. Put
+  -- before a NAME that starts with -.
+`duplicates` finds the fingers that are enrolled under two names.
+`backup` copies the gallery, even while it is in use.
+`export` writes an ISO/IEC 19794-2:2005 minutiae record for each print."""
 
 
 def configure(parser: Parser) -> None:
@@ -42,13 +47,37 @@ def configure(parser: Parser) -> None:
     parser.epilog = EPILOG
     add = parser.add_argument
     add("verb", choices=FORMS, help=SUPPRESS)
-    add("gallery", type=Path, metavar="GALLERY", help="the gallery's file; `add` creates it")
+    add(
+        "gallery",
+        type=Path,
+        metavar="GALLERY",
+        help="Use this gallery file, which `add` creates if there is none.",
+    )
     add("arguments", nargs="*", help=SUPPRESS)
-    add("--dataset", type=whole_number(0), metavar="N", help="add only what this bundle calls live")
-    add("--skip-liveness", action="store_true", help="add prints that someone vouches for")
-    add("--allow-duplicates", action="store_true", help="add a print that matches another finger")
-    one_print = "remove the print that has this number in `list`; may be repeated"
-    add("--print", type=whole_number(1), action="append", default=[], metavar="N", help=one_print)
+    add(
+        "--dataset",
+        type=whole_number(0),
+        metavar="N",
+        help="Add only the prints that this dataset's bundle finds live.",
+    )
+    add(
+        "--skip-liveness",
+        action="store_true",
+        help="Add the prints without a liveness check, because someone vouches for them.",
+    )
+    add(
+        "--allow-duplicates",
+        action="store_true",
+        help="Add a print even if it matches another enrolled finger.",
+    )
+    add(
+        "--print",
+        type=whole_number(1),
+        action="append",
+        default=[],
+        metavar="N",
+        help="Remove the print that has this number in `list`. You can repeat this option.",
+    )
     parser.add_shared("--allow-live-only", "--stranger-rate", "--models")
     parser.add_shared("--jobs", "--encoding", "--paths-from")
 
@@ -67,13 +96,13 @@ def run(options: Namespace) -> None:
         _list(gallery)
     elif verb == "remove":
         gallery.remove(*words, prints=options.print)
-        say(f"Removed; the number of prints in {options.gallery} is now {gallery.count()}.")
+        say(f"After the removal, {options.gallery} holds {counted(gallery.count(), 'print')}.")
     elif verb == "backup":
         gallery.backup(checked_path(words[0]))
         say(f"Wrote {words[0]}, which is biometric data.")
     elif verb == "export":
-        records = gallery.export(checked_path(words[0]))
-        say(f"Wrote {len(records)} minutiae records into {words[0]}. They are biometric data.")
+        records = counted(len(gallery.export(checked_path(words[0]))), "minutiae record")
+        say(f"Wrote {records} into {words[0]}, which now holds biometric data.")
     else:
         _duplicates(gallery, words[0], options)
 
@@ -113,9 +142,12 @@ def _add(listing: Path, options: Namespace) -> None:
                 refused += 1
                 say(f"line {entries[place].line}: {entries[place].written}: refused: {error}")
     if refused == total:
-        raise SetupError("no print was added; mend or capture again those named above")
+        raise SetupError(
+            "no print was added; correct the lines above, or capture those prints again"
+        )
     guess = [images.text.encoding_hint] if images.text.guessed else []
-    say("; ".join([f"{total - refused} of {total} prints enrolled, {refused} refused", *guess]))
+    counts = f"Enrolled {total - refused} of {counted(total, 'print')}"
+    say("; ".join([f"{counts}, and refused {refused}" if refused else counts, *guess]))
     say(f"{options.gallery} is biometric data.")
 
 
@@ -147,4 +179,4 @@ def _duplicates(gallery: Gallery, name: str, options: Namespace) -> None:
         sheet = CsvWriter(file, DUPLICATE_COLUMNS.split(","))
         for pair in pairs:
             sheet.add_row(*pair)
-    say(f"{len(pairs)} pairs of names share a finger.")
+    say(f"Found {counted(len(pairs), 'pair')} of names with the same finger.")

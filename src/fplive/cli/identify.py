@@ -10,6 +10,7 @@ from fplive.cli.options import Parser, output_of, say, whole_number
 from fplive.files.output_types import IDENTITIES, IDENTITY_COLUMNS
 from fplive.files.outputs import check_outputs, replacing
 from fplive.files.table import CsvWriter
+from fplive.files.text import counted
 from fplive.parallel import progress, workers_for
 from fplive.recognition.detector import Detector
 from fplive.recognition.gallery import Gallery
@@ -21,10 +22,25 @@ MOST_PRINTS_FOR_PROCESSES = 20_000
 def configure(parser: Parser) -> None:
     parser.epilog = "The `person` and `finger` columns are empty unless the probe is accepted."
     add = parser.add_argument
-    add("dataset", type=whole_number(0), metavar="N", help="the bundle's dataset number")
-    add("gallery", type=Path, metavar="GALLERY")
-    add("probes", type=Path, metavar="PROBES", help="a list or a folder of images")
-    add("output", type=output_of(IDENTITIES), metavar="OUTPUT.csv")
+    add(
+        "dataset",
+        type=whole_number(0),
+        metavar="N",
+        help="Use the bundle with this dataset number.",
+    )
+    add("gallery", type=Path, metavar="GALLERY", help="Search this gallery file.")
+    add(
+        "probes",
+        type=Path,
+        metavar="PROBES",
+        help="Identify this image, or those in this list or folder.",
+    )
+    add(
+        "output",
+        type=output_of(IDENTITIES),
+        metavar="OUTPUT.csv",
+        help="Write a row for each probe to this file, or print the rows if it is -.",
+    )
     parser.add_shared("--stranger-rate", "--models", "--allow-live-only")
     parser.add_shared("--jobs", "--encoding", "--paths-from")
 
@@ -62,4 +78,5 @@ def run(options: Namespace) -> None:
             if found.cause:
                 failures.add(entry, found.cause, found.reason)
     say(*failures.foreign_warning(total, detector.card))
-    say(f"Model: {detector.card}", f"{named} named; {failures.summary(total, 'judged')}")
+    say(f"Model: {detector.card}", failures.summary(total, "judged"))
+    say(f"Found the person for {counted(named, 'image')}.")

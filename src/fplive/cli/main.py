@@ -21,15 +21,15 @@ from fplive.parallel import heartbeat
 COMMANDS = {
     "match": "Compare two prints, or the prints of two lists line by line.",
     "gallery": "Enrol people into a gallery, and list, remove, back up or export them.",
-    "identify": "Name the enrolled person and finger of which each probe is a live print.",
-    "serve": "Answer JSON lines on standard input, with a bundle and a gallery.",
-    "train": "Train a sensor's bundle from labelled images.",
+    "identify": "Find the enrolled person and finger for each live print.",
+    "serve": "Answer another program's JSON requests on standard input.",
+    "train": "Train a sensor's bundle (its model file) from labelled images.",
     "adapt": "Fit a bundle to another unit of its scanner, from live prints.",
     "evaluate": "Measure a bundle, or any entry's output, on labelled images.",
     "compare": "Rank descriptors by cross-validation.",
     "rank": "Rank many entries' output files over several datasets.",
     "explain": "Draw what the model sees in a print, or the matcher in a pair.",
-    "extract": "Write the features of listed images to an .npz file.",
+    "extract": "Write the features of images to an .npz file.",
     "models": "List and verify the bundles.",
     "filters": "Learn BSIF filter banks by ICA.",
     "study": "Run the user studies of Ghiani's thesis.",
@@ -52,7 +52,7 @@ def command_help() -> str:
     lines = [f"  {name:10}{COMMANDS[name]}" for name in (FROZEN_COMMANDS if FROZEN else COMMANDS)]
     if FROZEN:
         lines += ["", "--licences prints the notices of the libraries inside this file."]
-    return "\n".join(["other commands, each with its own --help:", *lines])
+    return "\n".join(["These are the other commands. Each has its own --help.", *lines])
 
 
 WRONG_CALL = 2
@@ -119,7 +119,12 @@ def _run(arguments: list[str]) -> None:
     command = import_module(f"fplive.cli.{name or 'score'}")
     import_module("cv2").setNumThreads(1)  # only now, since it loads NumPy
     parser = Parser(prog=f"liveness {name or ''}".strip(), description=COMMANDS.get(name or ""))
-    parser.add_argument("--version", action="version", version=f"fplive {__version__}")
+    parser.add_argument(
+        "--version",
+        action="version",
+        version=f"fplive {__version__}",
+        help="Show the version and exit.",
+    )
     parser.epilog = None if name else command_help()
     command.configure(parser)
     command.run(parser.parse_intermixed_args(arguments))

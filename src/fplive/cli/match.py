@@ -21,14 +21,16 @@ from fplive.parallel import progress
 from fplive.recognition.detector import Detector
 from fplive.recognition.pairs import compare_pairs
 
+EPILOG = """\
+To compare two prints: liveness match a.png b.png -
+
+Each pair gets a line with its score, from 0 to 100, or -1000 if either image
+is not a print. A score of 50 or more means the same finger. This command needs
+no bundle, and it does not judge liveness."""
+
 
 def configure(parser: Parser) -> None:
-    parser.epilog = (
-        "To compare two prints: liveness match a.png b.png -\n\n"
-        "Each pair gets a line with its score, from 0 to 100, or -1000 if either image is not\n"
-        "a print. A score of 50 or more means the same finger. This command needs no bundle,\n"
-        "and it does not judge liveness."
-    )
+    parser.epilog = EPILOG
     parser.add_argument(
         "templates",
         type=Path,
@@ -48,7 +50,7 @@ def configure(parser: Parser) -> None:
         "--details",
         type=output_of(MATCH_DETAILS),
         metavar="FILE.csv",
-        help="write each pair's paths, score, reason and advice",
+        help="Also write each pair's paths, score, reason and advice to this file.",
     )
     parser.add_shared("--false-match-rate", "--jobs", "--scheduler", "--encoding", "--paths-from")
 

@@ -16,7 +16,7 @@ from fplive.files.places import is_link_loop
 from fplive.files.text import printable
 from fplive.limits import FALSE_MATCH_RATE, MAX_NUMBER, STRANGER_RATE
 
-DATA_HELP = "a dataset folder as LivDet ships it, or a CSV of path,label"
+DATA_HELP = "Read this dataset folder, as LivDet ships it, or this CSV of path,label."
 
 
 class _StoreOnce(argparse.Action):
@@ -41,8 +41,13 @@ class Parser(argparse.ArgumentParser):
     def __init__(self, prog: str, description: str | None) -> None:
         formatter = argparse.RawDescriptionHelpFormatter
         super().__init__(
-            prog, description=description, formatter_class=formatter, allow_abbrev=False
+            prog,
+            description=description,
+            formatter_class=formatter,
+            allow_abbrev=False,
+            add_help=False,
         )
+        self.add_argument("-h", "--help", action="help", help="Show this help and exit.")
         self.register("action", None, _StoreOnce)
         self.register("type", Path, checked_path)
 
@@ -55,7 +60,10 @@ class Parser(argparse.ArgumentParser):
 
     def add_json(self, kind: OutputType) -> None:
         self.add_argument(
-            "--json", type=output_of(kind), metavar="FILE", help="write the figures as JSON"
+            "--json",
+            type=output_of(kind),
+            metavar="FILE",
+            help="Write the figures to this file as JSON.",
         )
 
 
@@ -108,70 +116,82 @@ SHARED: dict[str, dict[str, Any]] = {
     "--models": {
         "type": Path,
         "metavar": "DIR",
-        "help": "the folder of bundles (default: those that ship)",
+        "help": "Look for bundles in this folder (default: those that ship with fplive).",
     },
     "--jobs": {
         "type": whole_number(1, 1024),
         "metavar": "N",
-        "help": "cores to use (default: all)",
+        "help": "Use this many cores (default: all).",
     },
     "--scheduler": {
         "metavar": "ADDRESS",
-        "help": "work on the images on this Dask cluster, as tcp://HOST:8786",
+        "help": "Work on the Dask cluster at this address, such as tcp://HOST:8786.",
     },
     "--false-match-rate": {
         "type": false_match_rate,
         "metavar": "SHARE",
-        "help": f"of impostor pairs that may reach 50, as 1e-6 (default: {FALSE_MATCH_RATE:g})",
+        "help": "Let this share of impostor pairs reach a match score of 50, such as 1e-6 for one "
+        f"in a million (default: {FALSE_MATCH_RATE:g}).",
     },
     "--encoding": {
         "metavar": "NAME",
-        "help": "of a list or CSV, such as cp850 (default: detected)",
+        "help": "Read lists and CSV files in this encoding, such as cp850. By default, the "
+        "encoding is detected.",
     },
     "--paths-from": {
         "type": Path,
         "metavar": "DIR",
-        "help": "where a list's or CSV's relative paths start (default: here, or its own folder)",
+        "help": "Start the relative paths in a list or CSV from this folder (default: the working "
+        "directory or the file's own folder, whichever holds the images).",
     },
     "--stranger-rate": {
         "type": float,
         "default": STRANGER_RATE,
         "metavar": "SHARE",
-        "help": "of the searches for a stranger that may name a finger (default: %(default)s)",
+        "help": "When a finger that is not enrolled is searched for, allow a wrong match in this "
+        "share of the searches (default: %(default)s).",
     },
     "--allow-live-only": {
         "action": "store_true",
-        "help": "take a bundle that has met no real fake, although many fakes will pass",
+        "help": "Accept a bundle that was trained without real fakes, although many fakes will "
+        "pass it.",
     },
     "--skip": {
         "action": "append",
         "default": [],
         "metavar": "FOLDER",
-        "help": "leave out a dataset's folder or file; may be repeated",
+        "help": "Leave out this folder or file of the dataset. You can repeat this option.",
     },
     "--seed": {
         "type": whole_number(0),
         "default": 0,
         "metavar": "N",
-        "help": "for every random choice (default: 0)",
+        "help": "Use this seed for every random choice (default: 0).",
     },
-    "--whole-frame": {"action": "store_true", "help": "describe the glass too, as the papers do"},
+    "--whole-frame": {
+        "action": "store_true",
+        "help": "Describe the whole image, as the papers do, instead of the finger alone.",
+    },
     "--filters": {
         "type": Path,
         "metavar": "PATH",
-        "help": "a BSIF bank (.npy or Oulu .mat), a .safetensors or .onnx file, or a folder",
+        "help": "Take the filters from this BSIF bank (.npy or Oulu .mat), network (.safetensors "
+        "or .onnx) or folder.",
     },
-    "--plots": {"type": Path, "metavar": "DIR", "help": "draw the plots into this folder"},
+    "--plots": {"type": Path, "metavar": "DIR", "help": "Draw the plots into this folder."},
     "--plot-format": {
         "type": str.lower,
         "choices": ("png", "pdf", "svg"),
-        "help": "of the plots (default: png)",
+        "help": "Save the plots in this format (default: png).",
     },
-    "--single-plots": {"action": "store_true", "help": "also give each panel a file of its own"},
+    "--single-plots": {
+        "action": "store_true",
+        "help": "Also save each panel of a plot as a file of its own.",
+    },
     "--tables": {
         "type": Path,
         "metavar": "DIR",
-        "help": "write each table into this folder, as CSV and LaTeX",
+        "help": "Write each table into this folder, as CSV and as LaTeX.",
     },
 }
 

@@ -33,16 +33,16 @@ To score one print, or to compare two:
   liveness 1 print.png -
   liveness match a.png b.png -
 
-NDATASET is the number of the sensor's bundle; `liveness models` lists the bundles. INPUTFILE,
-PROBES and TEMPLATES are each one image, a folder, or a text file with one image's path on each
-line. An output named - is printed.
+NDATASET is the number of the sensor's bundle; `liveness models` lists the
+bundles. INPUTFILE, PROBES and TEMPLATES are each one image, a folder, or a
+text file with one image's path on each line. An output named - is printed.
 
-Each image gets a line with its score, from 0 (fake) to 100 (live), or -1000 if it cannot be
-judged. A score of 50 or more means live.
+Each image gets a line with its score, from 0 (fake) to 100 (live), or -1000 if
+it cannot be judged. A score of 50 or more means live.
 
-EMBEDDINGSFILE gets a row for each probe. It is text, unless its name ends in .npy or .mat.
-IMSFILE gets the integrated scores, where 50 or more means a live print of the finger on the
-same line of TEMPLATES."""
+EMBEDDINGSFILE gets a row for each probe. It is text, unless its name ends in
+.npy or .mat. IMSFILE gets the integrated scores, where 50 or more means a live
+print of the finger on the same line of TEMPLATES."""
 
 
 def configure(parser: Parser) -> None:
@@ -54,13 +54,14 @@ def configure(parser: Parser) -> None:
         "--details",
         type=Path,
         metavar="FILE.csv",
-        help="write each path, unrounded score, reason and advice",
+        help="Also write each image's path, unrounded score, reason and advice to this file.",
     )
     parser.add_argument(
         "--enrolment",
         type=Path,
         metavar="FILE",
-        help="score enrolled fingers; INPUTFILE or PROBES is then a CSV of path,finger",
+        help="Score the fingers that are enrolled in this file with the user-specific bundle. "
+        "INPUTFILE or PROBES must then be a CSV of path,finger.",
     )
     parser.add_shared(
         "--false-match-rate", "--models", "--jobs", "--scheduler", "--encoding", "--paths-from"

@@ -24,16 +24,23 @@ from fplive.recognition.new_print import Voucher
 
 MOST_COMMAS = 10_000  # parsed, a list takes many times the memory of its text
 
+EPILOG = """\
+Each line of standard input is a request, such as {"op": "identify", "path":
+"a.png"}, and gets one line of standard output as its answer. The op is one of
+score, verify, identify, add, remove and list."""
+
 
 def configure(parser: Parser) -> None:
-    parser.epilog = (
-        'Answers each line of standard input, such as {"op": "identify", "path": "probe.png"},\n'
-        "with one on standard output. The ops are score, verify, identify, add, remove and list."
-    )
+    parser.epilog = EPILOG
     add = parser.add_argument
-    add("dataset", type=whole_number(0), metavar="N", help="the bundle's dataset number")
-    add("gallery", type=Path, metavar="GALLERY", help="the gallery's file")
-    add("--create", action="store_true", help="create the gallery if there is none")
+    add(
+        "dataset",
+        type=whole_number(0),
+        metavar="N",
+        help="Use the bundle with this dataset number.",
+    )
+    add("gallery", type=Path, metavar="GALLERY", help="Use this gallery file.")
+    add("--create", action="store_true", help="Create the gallery if there is none.")
     parser.add_shared("--stranger-rate", "--models", "--allow-live-only")
 
 
@@ -91,12 +98,12 @@ def _parsed(line: bytes | None) -> dict[str, Any]:
 
 def _checked_id(value: object) -> object:
     if value is not None and not isinstance(value, str | int):
-        raise SetupError("an id is text or a whole number")
+        raise SetupError("an id must be text or a whole number")
     return value
 
 
 def _no_number(text: str) -> NoReturn:
-    raise ValueError(f"{text} is no number")
+    raise ValueError(f"{text} is not a number")
 
 
 Json: TypeAlias = dict[str, Any]

@@ -11,7 +11,7 @@ from typing import TypeAlias
 from fplive.errors import SetupError
 from fplive.files.layouts import class_depth, folded
 from fplive.files.places import is_link_loop
-from fplive.files.text import PACKED, refuse_packed
+from fplive.files.text import PACKED, counted, refuse_packed
 from fplive.images.formats import SUFFIXES
 
 CLUTTER = ("thumbs.db", "desktop.ini")
@@ -38,13 +38,13 @@ class Contents:
             )
             advice = "unpack archives" if types.keys() & PACKED else "save any prints as PNG"
             notes.append(
-                f"{types.total()} files of types that are not read were passed over "
+                f"skipped {counted(types.total(), 'file')} whose type fplive does not read "
                 f"({counts}); {advice}"
             )
         if self.loops:
             names = ", ".join("/".join(parts) for parts in self.loops[:MOST_NAMED])
             notes.append(
-                f"{len(self.loops)} paths were passed over, where symbolic links form a loop or "
+                f"skipped {counted(len(self.loops), 'path')} where symbolic links form a loop or "
                 f"repeat a folder ({names})"
             )
         return notes
@@ -106,7 +106,7 @@ def without_skipped(
     images, others = list(filter(kept, there.images)), list(filter(kept, there.others))
     folders = list(filter(outside, there.folders))
     names = [_shown(Path(), parts, holders) for parts in sorted(named)]
-    note = f"skipped {len(there.images) - len(images)} images: {first_few(names)}"
+    note = f"skipped {counted(len(there.images) - len(images), 'image')}: {first_few(names)}"
     return replace(there, images=images, others=others, folders=folders), [note] if named else []
 
 
@@ -122,9 +122,9 @@ def refuse_unknown_classes(root: Path, images: Collection[Parts]) -> None:
     }
     names = first_few([_shown(root, parts, holders) for parts in sorted(folders)])
     raise SetupError(
-        f"{len(unknown)} images are in no live or fake folder: {names}; to include them, rename "
-        "their folder Live or Fake, move them into one, or name a CSV manifest of path,label; to "
-        "leave them out, add --skip FOLDER for each"
+        f"found {counted(len(unknown), 'image')} outside any live or fake folder, in {names}; to "
+        "include such images, rename their folder Live or Fake, move them into one, or name a CSV "
+        "manifest of path,label; to leave them out, add --skip FOLDER for each folder"
     )
 
 

@@ -15,7 +15,7 @@ from fplive.files.layouts import is_live
 from fplive.files.outputs import check_apart
 from fplive.files.places import PathsFrom, located, starting_folder, unquoted
 from fplive.files.table import read_table
-from fplive.files.text import STANDARD_INPUT, TextFile
+from fplive.files.text import STANDARD_INPUT, TextFile, counted
 from fplive.images.formats import SUFFIXES, is_print_file
 
 # An image's name, and then a cell that cannot be the rest of a path.
@@ -213,11 +213,11 @@ class PairedLists:
 
     def _unequal(self, out_of_step: str | None) -> SetupError:
         templates, probes = (sum(1 for _ in each) for each in (self.templates, self.probes))
-        images = "image" if templates == 1 else "images"
         hint = f" ({out_of_step})" if out_of_step else ""
         return SetupError(
-            f"the lists differ in length: {self.templates.text.path} has {templates} {images} and "
-            f"{self.probes.text.path} has {probes}{hint}; give each probe its template's line"
+            f"the lists differ in length: {self.templates.text.path} has "
+            f"{counted(templates, 'image')} and {self.probes.text.path} has {probes}{hint}; put "
+            "each probe on the same line as its template"
         )
 
 

@@ -117,6 +117,10 @@ def refuse_packed(path: Path) -> None:
         raise FileError(f"{path} is a workbook", "save it as CSV, and name that")
 
 
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count} {noun}s"
+
+
 def printable(text: str) -> str:
     """A file's name may hold control characters, which would steer a terminal or break a file."""
     if text.isprintable():

@@ -53,7 +53,9 @@ def decode(data: bytes, decode_image: Callable[[bytes], Grey]) -> Grey:
     positions = {view.position for view in views}
     if len(positions) > 1 or (positions == {UNKNOWN_FINGER} and min(fingers, len(views)) > 1):
         # One finger's score must not vouch for the others.
-        raise unreadable("the ISO/IEC 19794-4 record holds several fingers; export one a file")
+        raise unreadable(
+            "the ISO/IEC 19794-4 record holds several fingers; export each to its own file"
+        )
     view = views[0]
     if view.compression in COMPRESSED:
         return decode_image(view.data)

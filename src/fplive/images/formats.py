@@ -122,4 +122,4 @@ def _mistaken_for_image(data: bytes) -> str:
             return advice
     if BASE64.match(head.translate(None, UNICODE_PADDING)):
         return BASE64_ADVICE
-    return "not PNG, BMP, TIFF, JPEG, JPEG 2000, PGM, WSQ or ISO/IEC 19794-4"
+    return "it is not PNG, BMP, TIFF, JPEG, JPEG 2000, PGM, WSQ or ISO/IEC 19794-4"

@@ -27,12 +27,14 @@ def check_size(width: int, height: int) -> None:
         most = f"{limits.MAX_PIXELS:,} pixels, and {limits.MAX_SIDE:,} a side"
         raise CannotJudgeError(Cause.TOO_LARGE, f"{size}; the limit is {most}")
     if min(width, height) < limits.MIN_SIDE:
-        raise CannotJudgeError(Cause.TOO_SMALL, f"{size}; each side needs {limits.MIN_SIDE}")
+        raise CannotJudgeError(
+            Cause.TOO_SMALL, f"{size}; each side needs at least {limits.MIN_SIDE}"
+        )
 
 
 def check_array(pixels: Array) -> None:
     if pixels.ndim != 2 and (pixels.ndim != 3 or not 1 <= pixels.shape[2] <= 4):
-        raise unreadable(f"an array of shape {pixels.shape} is no image")
+        raise unreadable(f"an array of shape {pixels.shape} is not an image")
     check_size(pixels.shape[1], pixels.shape[0])
     if pixels.dtype.kind not in "buif":
         raise unreadable("its values are not grey levels")

@@ -62,8 +62,8 @@ class Card:
         """For a model that is to say who someone is."""
         if not (self.fake_images or allow_live_only):
             raise SetupError(
-                f"the bundle of {self.sensor} has met no real fake, so many would pass; train it "
-                "with fakes, or add --allow-live-only (in Python, allow_live_only=True)"
+                f"the bundle of {self.sensor} has met no real fake, so many fakes would pass it; "
+                "train it with fakes, or add --allow-live-only (in Python, allow_live_only=True)"
             )
 
     def __str__(self) -> str:

@@ -254,7 +254,7 @@ class GalleryFile:
 
     def _bring_up_to_date(self, database: sqlite3.Connection) -> None:
         if _pragma(database, "application_id") != APPLICATION:
-            raise SetupError(f"{self.path} is no gallery; name another file")
+            raise SetupError(f"{self.path} is not a gallery; name another file")
         version = _pragma(database, "user_version")
         if version > FORMAT:
             raise SetupError(f"{self.path} is a gallery of a newer format; upgrade fplive")
@@ -290,7 +290,7 @@ class GalleryFile:
         except (sqlite3.Error, UnicodeDecodeError) as error:  # the second from a damaged schema
             code = getattr(error, "sqlite_errorname", "")
             if code == "SQLITE_NOTADB":
-                raise SetupError(f"{self.path} is no gallery; name another file") from error
+                raise SetupError(f"{self.path} is not a gallery; name another file") from error
             if code.startswith("SQLITE_BUSY"):
                 raise SetupError(f"another run still holds {self.path}; try again") from error
             raise SetupError(

@@ -148,4 +148,4 @@ def _are_current(version: object, signatures: bytes) -> bool:
 def require_stranger_rate(rate: float) -> None:
     least, most = STRANGER_RATES
     if not least <= rate <= most:
-        raise SetupError(f"the rate of strangers named is a share from {least:g} to {most:g}")
+        raise SetupError(f"the stranger rate must be a share from {least:g} to {most:g}")

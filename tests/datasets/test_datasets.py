@@ -401,3 +401,10 @@ def test_picking_for_one_manifest_does_not_misdirect_the_other(tmp_path, small_t
     assert trial["test"]["frej"] > 0
     assert "left out" not in run.stderr
     assert " --paths-from . " in run.stdout.splitlines()[-1]
+
+
+def test_one_of_a_thing_is_described_in_the_singular(tmp_path):
+    (tmp_path / "set.csv").write_text("path,label,subject,finger\na.png,live,ann,thumb\n")
+    first, live, _ = read_dataset(tmp_path / "set.csv").describe()
+    assert first.endswith(": 1 image")
+    assert live == "  1 live, 1 subject, 1 finger"

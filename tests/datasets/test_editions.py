@@ -142,7 +142,7 @@ def test_the_options_show_the_mapping(tmp_path, capsys):
     open_root(tmp_path, options, "train")
     lines = [" ".join(line.split()) for line in capsys.readouterr().err.splitlines()]
     assert f"3 a=b {tmp_path / 'a=b'} 1 none: live only" in lines
-    assert "no folder for dataset 2 of LivDet 2025, Dermalog" in lines
+    assert "There is no folder for dataset 2 of LivDet 2025, Dermalog." in lines
     words = ["--edition", 2025, "--map=a=b=3", "--map=Old=skip", "--skip=scans"]
     assert root_words(options) == words
     with pytest.raises(SetupError, match="is not FOLDER=N"):

@@ -175,10 +175,10 @@ def test_hig_normalisations():
         ("bsif:size=5", "in full it is bsif:window=5:bits=12"),
         ("bsif:window=five", "whole number"),
         ("bsif:window=3", "up to 8 for window 3"),
-        ("bsif:window=6", "window is odd"),
+        ("bsif:window=6", "window must be odd"),
         ("lpq:decorrelate=maybe", "yes or no"),
         ("wld:orientations=0", "from 1 to 36"),
-        ("hig-blocks:norm=l3", "norm is one of"),
+        ("hig-blocks:norm=l3", "norm must be one of"),
     ],
 )
 def test_a_wrong_spec_says_what_is_right(spec, advice):

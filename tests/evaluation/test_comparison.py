@@ -43,15 +43,15 @@ def test_the_ranking_the_cache_and_the_closing_command(tmp_path, small_set, smal
     next((tmp_path / ".fplive-cache").glob("*/*")).write_text("damaged")
     moved = shutil.copytree(small_set, tmp_path / "moved here")
     second = liveness("compare", moved, *options, "--plots", "plots", cwd=tmp_path, fresh=True)
-    assert "\n1 extractions were new" in second.stderr
-    assert "\n1 extractions were new" not in first.stderr
+    assert "Added 1 file to the feature cache" in second.stderr
+    assert "Added 1 file to the feature cache" not in first.stderr
     assert (
         json.loads((tmp_path / "out.json").read_text())[0]["cross_validated"]
         == winner["cross_validated"]
     )
 
     _, *command = shlex.split(second.stdout.splitlines()[-1])
-    assert "Recipe lbp," in liveness(*command, cwd=tmp_path).stdout
+    assert "The recipe is lbp," in liveness(*command, cwd=tmp_path).stdout
 
 
 def test_a_recipe_gives_the_same_model_whatever_was_tried_before_it(small_set, monkeypatch):
@@ -92,6 +92,8 @@ def test_a_material_that_looks_live_passes_once_it_is_left_out(tmp_path, small_s
     )
     assert json.loads((tmp_path / "out.json").read_text())[0]["unseen_materials"]["skin"] >= 75
     assert "2 test subjects are also in the training data" in run.stderr
+    assert "In cross-validation, the worst material for lbp is skin: it fails" in run.stdout
+    assert "When training leaves it out, the worst material for lbp is skin" in run.stdout
     assert "needs two materials" in refusal("compare", small_set, *options, cwd=tmp_path)
 
 

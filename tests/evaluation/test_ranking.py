@@ -212,7 +212,10 @@ def test_unknown_files_and_scores_without_templates_are_named(tmp_path):
     (tmp_path / "sets/A/templates.txt").rename(tmp_path / "sets/A/gallery.lst")
     add_entry(tmp_path, "team", A=PERFECT, A_ims=PERFECT_IMS)
     cautions = ranking_of(tmp_path)["cautions"]
-    assert cautions[0] == "Passed over, as not named as a list or as labels: A/gallery.lst"
+    assert cautions[0] == (
+        "This was passed over, because only files named as a list or as labels are read: "
+        "A/gallery.lst"
+    )
     assert cautions[-1].endswith("no templates.txt for integrated scores: team/A_ims.txt")
 
 

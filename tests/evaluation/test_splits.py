@@ -88,8 +88,8 @@ def test_the_splits_rank_the_recipes_in_every_output(tmp_path, small_set, small_
     assert float(other["behind"]) > 0
     real = float(other["p (%)"]) < 5
     assert records[1]["over_splits"]["really_worse"] == real == (other["verdict"] == "really worse")
-    sentence = "Really worse than lbp" if real else "cannot tell lbp apart from"
-    assert f"{sentence}: hig-blocks:bins=2." in run.stdout
+    sentence = "lbp, is really better than" if real else "cannot tell lbp apart from"
+    assert f"{sentence} hig-blocks:bins=2." in run.stdout
     assert other["verdict"] in (tmp_path / "splits.tex").read_text()
     skin = rows_of(tmp_path / "splits-unseen.csv")[0]
     assert (skin["material"], skin["splits"]) == ("skin", "6")

@@ -151,7 +151,7 @@ def test_the_study_command(tmp_path, users, test_set):
         "out.json",
         cwd=tmp_path,
     )
-    assert "lbp: 4 fingers with both classes" in run.stdout
+    assert "lbp: 4 fingers have both live and fake images" in run.stdout
     assert "anecdotal" in run.stdout
     assert json.loads((tmp_path / "out.json").read_text())["lbp"]["neighbours"]["NN live"] == 100
     assert Image.open(tmp_path / "plots" / "study-lbp.png").width > 1000

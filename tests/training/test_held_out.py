@@ -31,7 +31,7 @@ def test_the_thresholds_and_the_errors_are_those_of_the_held_out_prints(
     network = "--descriptor", f"steered{plain}+onnx{plain}", "--filters", tmp_path
     options = "--dataset", 1, "--calibrate-on", apart, "--models", tmp_path
     summary = liveness("train", small_test_set, *network, *options).stdout
-    assert "On the held-out data, in 3 folds" in summary
+    assert "on the held-out data in 3 folds" in summary
     assert "flatters" not in summary
     assert "held-out data: 6 live and 6 fake" in liveness("models", "--models", tmp_path).stdout
 
@@ -54,10 +54,10 @@ def test_held_out_data_that_overlaps_or_is_too_little_is_refused(tmp_path, test_
         models = "--models", tmp_path / "models"
         return refusal("train", test_set, *options, "--calibrate-on", held_out, *models)
 
-    assert "16 held-out images are also in the training data" in line(test_set, *DRAWN)
+    assert "the training data also holds 16 held-out images" in line(test_set, *DRAWN)
     copy = shutil.copytree(apart, tmp_path / "copy")
     shutil.copy(live, copy / "Live" / "31_3.png")
-    assert "also in the training data, such as Live/31_3.png" in line(copy, *DRAWN)
+    assert "holds 1 held-out image, such as Live/31_3.png" in line(copy, *DRAWN)
     for path in copy.glob("Fake/*_2.png"):
         path.unlink()
     assert "3 fake are held out" in line(copy, *DRAWN)
@@ -74,7 +74,7 @@ def test_a_subject_on_both_sides_is_refused_before_any_image_is_read(tmp_path):
 
     own, others = manifest("own", "abcde"), manifest("others", "efghi")
     line = refusal("train", own, *DRAWN, "--calibrate-on", others, "--models", tmp_path)
-    assert "2 held-out images are of subjects in the training data" in line
+    assert "the training data has the subject of 2 held-out images" in line
 
 
 def test_python_takes_held_out_prints(small_test_set, apart):
@@ -82,10 +82,10 @@ def test_python_takes_held_out_prints(small_test_set, apart):
         ([item.path for item in items], [item.live for item in items])
         for items in (read_dataset(small_test_set).items, read_dataset(apart).items)
     )
-    with pytest.raises(SetupError, match="in the training data"):
+    with pytest.raises(SetupError, match="the training data also holds"):
         LivenessClassifier("lbp").fit(*own, calibrate_on=own)
     names = [1, 2, 3, 4] * 4, [4, 5, 6] * 4
     classifier = LivenessClassifier("lbp").fit(*own, names[0], (*others, names[1]))
     card = classifier.bundle_.card
-    assert any("1 held-out fingers have the names" in note for note in card.notes)
+    assert any("shares the name of 1 finger with" in note for note in card.notes)
     assert any("held-out data: 6 live and 6 fake" in note for note in card.notes)

@@ -120,7 +120,7 @@ def test_groups_that_are_people_do_not_hide_their_fingers():
 
 
 def test_copies_of_one_print_are_not_enough(small_live):
-    with pytest.raises(SetupError, match="of 1 are usable and different"):
+    with pytest.raises(SetupError, match="of only 1 finger are usable and different"):
         Job(LIVE_ONLY).run(labelled_items([small_live] * 20, True, range(20)))
 
 
@@ -168,8 +168,11 @@ def test_adapting_corrects_the_images_and_still_stops_fakes(tmp_path, models, un
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
-        (lambda images, fingers: (images[:14], fingers[:14]), "15 different live prints, but 14"),
-        (lambda images, fingers: (images[:1] * 15, fingers), "but 1 are usable"),
+        (
+            lambda images, fingers: (images[:14], fingers[:14]),
+            "15 different live prints, but only 14",
+        ),
+        (lambda images, fingers: (images[:1] * 15, fingers), "but only 1 can be used"),
         (lambda images, _: (images, [0, 1] * 7 + [0]), "prints of 3 fingers"),
         (lambda images, f: ([i.repeat(2, 0).repeat(2, 1) for i in images], f), "pixels apart"),
         (lambda images, f: ([i // 2 for i in images], f), "background is at grey"),

@@ -21,7 +21,7 @@ def test_the_same_data_and_seed_give_the_same_bytes(tmp_path, small_set, small_m
     assert (
         run.stdout.splitlines()[-1].strip() == "liveness 1 list.txt scores.txt --models my-models"
     )
-    assert "The guard refuses, out of fold: live" in run.stdout
+    assert "these get no score: live" in run.stdout
     assert "optimistic" not in run.stdout
 
 
@@ -60,7 +60,7 @@ def test_bad_images_are_named_and_names_without_groups_are_flagged(
     (tmp_path / "data" / "ALIVE" / "broken.png").write_text("no image")
     Image.open(small_live).save(tmp_path / "data" / "ALIVE" / "again.bmp")
     run = liveness("train", "data", "--dataset", 4, cwd=tmp_path)
-    assert "left out ALIVE/broken.png: unreadable image" in run.stderr
+    assert "ALIVE/broken.png is left out: unreadable image" in run.stderr
     assert "ALIVE/again.bmp = ALIVE/scan0.png" in run.stderr
     assert "this error estimate is optimistic" in run.stdout
     assert Store.open(tmp_path / "my-models").find(4).card.live_images == 9

@@ -15,24 +15,33 @@ from fplive.training.adapting import Adaptation, adapt_bundle
 
 def configure(parser: Parser) -> None:
     add = parser.add_argument
-    add("dataset", type=whole_number(0), metavar="N", help="the bundle's dataset number")
+    add(
+        "dataset",
+        type=whole_number(0),
+        metavar="N",
+        help="the dataset number of the bundle to adapt",
+    )
     add("data", type=Path, metavar="DATA", help=f"the other unit's prints: {DATA_HELP}")
     add(
         "--from",
         dest="parents",
         type=Path,
         metavar="DIR",
-        help="the folder that holds bundle N (default: those that ship)",
+        help="the folder that holds bundle N (default: the bundles that ship)",
     )
     add(
         "--models",
         type=Path,
         default=OWN_MODELS,
         metavar="DIR",
-        help="where the new bundle goes (default: %(default)s)",
+        help="the folder to write the new bundle into (default: %(default)s)",
     )
-    add("--sensor", metavar="NAME", help="for the bundle's card (default: its parent's)")
-    add("--force", action="store_true", help="replace the dataset's bundle")
+    add(
+        "--sensor",
+        metavar="NAME",
+        help="the sensor's name, which the bundle's card records (default: the name in bundle N)",
+    )
+    add("--force", action="store_true", help="replace the dataset's bundle if there is one")
     parser.add_shared("--jobs", *DATA_OPTIONS)
 
 
@@ -46,7 +55,7 @@ def run(options: Namespace) -> None:
     data = open_dataset(options.data, options)
     Store.open(options.models).place_for(options.dataset, user_specific=False, force=options.force)
     adaptation = adapt_bundle(parent, data.items, name_of(data.source), options.jobs)
-    say(*(f"left out {item.name}: {error}" for item, error in adaptation.left_out))
+    say(*(f"{item.name} is left out: {error}" for item, error in adaptation.left_out))
     card = replace(adaptation.bundle.card, sensor=options.sensor or parent.card.sensor)
     path = save_into(options.models, replace(adaptation.bundle, card=card), force=options.force)
     command = command_line(options.dataset, "list.txt", "scores.txt", "--models", options.models)
@@ -63,7 +72,7 @@ def _summary(adaptation: Adaptation) -> list[str]:
         "Each live print was judged by a model that was adapted without its finger.",
     ]
     if not adaptation.bundle.card.grouped:
-        lines[-1] = "The names do not give the fingers, so the figure after is optimistic."
+        lines[-1] = "The file names give no fingers, so the rate after adapting is optimistic."
     if not adaptation.undetected_before.total:
-        lines.append("No fake of this unit was tried: add some, and they will check the result.")
+        lines.append("No fake from this unit was tried. Add some to DATA to check the result.")
     return lines

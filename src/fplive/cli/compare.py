@@ -34,7 +34,7 @@ def configure(parser: Parser) -> None:
         "--test",
         type=Path,
         metavar="DATA",
-        help="also measure on this set; it has no say in the ranking",
+        help="also measure each recipe on this test set, which does not affect the ranking",
     )
     add(
         "--descriptor",
@@ -42,20 +42,29 @@ def configure(parser: Parser) -> None:
         action="extend",
         default=[],
         metavar="SPEC",
-        help=f"default: {' '.join(USUAL_SPECS)}",
+        help=f"the descriptors to compare (default: {' '.join(USUAL_SPECS)})",
     )
-    add("--sweep", action="store_true", help="try all 60 windows and bit counts of BSIF")
-    add("--both-frames", action="store_true", help="try each on the finger and on the whole frame")
+    add(
+        "--sweep",
+        action="store_true",
+        help="try BSIF with all 60 combinations of window size and bit count",
+    )
+    add(
+        "--both-frames",
+        action="store_true",
+        help="try each descriptor both on the finger and on the whole frame",
+    )
     add(
         "--leave-material-out",
         action="store_true",
-        help="measure each material when training lacks it",
+        help="measure each material with a model that was trained without it",
     )
     add(
         "--splits",
         type=whole_number(MIN_SPLITS, MOST_SPLITS),
         metavar="N",
-        help="rank by N splits by subject or finger, and test which recipes really differ (try 15)",
+        help="split the subjects or fingers N times (try 15), rank by the mean error, and test "
+        "which recipes really differ",
     )
     add(
         "--split-fingers",
@@ -68,14 +77,14 @@ def configure(parser: Parser) -> None:
         type=Path,
         default=Path(".fplive-cache"),
         metavar="DIR",
-        help="keeps the features (default: %(default)s)",
+        help="the folder that keeps the features for later runs (default: %(default)s)",
     )
     add(
         "--dataset",
         type=whole_number(0),
         default=1,
         metavar="N",
-        help="for the closing train command (default: 1)",
+        help="the dataset number in the train command that is printed at the end (default: 1)",
     )
     add_root_options(parser)
     parser.add_json(COMPARISON)
@@ -144,7 +153,9 @@ def _sensors(options: Namespace) -> tuple[dict[str, Sensor], dict[int, Path], li
         tests = open_root(options.test, options, "test", spare_maps=True)
         folders = {sensor.number: sensor.folder for sensor in tests.sensors}
         if spare := [name for name in root.spare if name in tests.spare]:
-            raise SetupError(f"--map names {spare[0]}, which is no sensor's folder in either root")
+            raise SetupError(
+                f"--map names {spare[0]}, which is no sensor's folder in either DATA or --test"
+            )
     return {sensor.label: sensor for sensor in root.sensors}, folders, root.spare
 
 

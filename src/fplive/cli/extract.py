@@ -19,10 +19,20 @@ from fplive.parallel import Map, progress, workers_for
 
 
 def configure(parser: Parser) -> None:
-    parser.add_argument("listing", type=Path, metavar="INPUTFILE", help="one image path a line")
-    parser.add_argument("output", type=output_of(FEATURES), metavar="OUTPUT.npz")
     parser.add_argument(
-        "--descriptor", default=DEFAULT_SPEC, metavar="SPEC", help="default: %(default)s"
+        "listing",
+        type=Path,
+        metavar="INPUTFILE",
+        help="a text file with the path of one image on each line, or a single image",
+    )
+    parser.add_argument(
+        "output", type=output_of(FEATURES), metavar="OUTPUT.npz", help="the NumPy file to write"
+    )
+    parser.add_argument(
+        "--descriptor",
+        default=DEFAULT_SPEC,
+        metavar="SPEC",
+        help="the descriptor whose features are written (default: %(default)s)",
     )
     parser.add_shared("--whole-frame", "--filters", "--jobs", "--encoding", "--paths-from")
 

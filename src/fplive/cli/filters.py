@@ -13,6 +13,7 @@ from fplive.errors import CannotJudgeError, SetupError
 from fplive.files.folders import contents
 from fplive.files.output_types import BANK
 from fplive.files.outputs import Output, check_outputs, locked, replacing
+from fplive.files.text import counted
 from fplive.images.loading import load_grey
 from fplive.parallel import ordered_map, progress
 from fplive.ridges.mask import find_finger
@@ -24,14 +25,32 @@ MOST_IMAGES = 250
 
 def configure(parser: Parser) -> None:
     add = parser.add_argument
-    add("action", choices=["learn"])
+    add("action", choices=["learn"], help="learn filter banks from IMAGES")
     add("images", type=Path, metavar="IMAGES", help="a folder of photographs or of prints")
-    add("output", type=Path, metavar="DIR", help="where the banks go")
-    add("--window", type=int, default=5, help="the filters' side (default: %(default)s)")
-    add("--bits", type=int, default=12, help="how many filters (default: %(default)s)")
-    add("--all", action="store_true", help="learn all 60 banks")
-    add("--prints", action="store_true", help="the images are prints: learn from the finger only")
-    add("--force", action="store_true", help="replace banks that are there")
+    add("output", type=Path, metavar="DIR", help="the folder to write the banks into")
+    add(
+        "--window",
+        type=int,
+        default=5,
+        help="the side of each filter in pixels (default: %(default)s)",
+    )
+    add(
+        "--bits",
+        type=int,
+        default=12,
+        help="the number of filters in the bank (default: %(default)s)",
+    )
+    add(
+        "--all",
+        action="store_true",
+        help="learn the banks of all 60 combinations of window size and bit count",
+    )
+    add(
+        "--prints",
+        action="store_true",
+        help="treat the images as fingerprints, and learn from the finger only",
+    )
+    add("--force", action="store_true", help="replace banks that already exist")
     parser.add_shared("--seed", "--jobs")
 
 
@@ -54,7 +73,8 @@ def run(options: Namespace) -> None:
     command = command_line(
         "train", "DATA", "--dataset", "N", "--descriptor", spec, "--filters", options.output
     )
-    show([f"Learnt from {len(regions)} images into {options.output}. Train with:", f"  {command}"])
+    learnt = f"Learnt {counted(len(banks), 'bank')} from {counted(len(regions), 'image')}"
+    show([f"{learnt}, and wrote to {options.output}. Train with:", f"  {command}"])
 
 
 def _refuse_taken(outputs: list[Output], force: bool) -> None:
@@ -70,7 +90,7 @@ def _regions(folder: Path, prints: bool) -> list[Region]:
             image = load_grey(folder.joinpath(*parts))
             regions.append(find_finger(image) if prints else Region.whole(image))
         except CannotJudgeError as error:
-            say(f"left out {'/'.join(parts)}: {error}")
+            say(f"{'/'.join(parts)} is left out: {error}")
     if not regions:
         raise SetupError(f"{folder} holds no usable image; name a folder of photographs or prints")
     return regions

@@ -15,7 +15,7 @@ def run(options: Namespace) -> None:
     for path, bundle in store.bundles.items():
         card = bundle.card
         errors = ", ".join(f"{name} {rate:.1f}%" for name, rate in card.cross_validated.items())
-        caveat = "" if card.grouped else " (not grouped, so optimistic)"
+        caveat = "" if card.grouped else " (optimistic, as the fingers were not named)"
         show(
             [
                 f"{path.name}: {card}",

@@ -18,8 +18,8 @@ def add_root_options(parser: Parser) -> None:
         "--edition",
         type=whole_number(FIRST_EDITION, LAST_EDITION),
         metavar="YEAR",
-        help="DATA holds a folder for each sensor, numbered as in this LivDet "
-        f"(known: {', '.join(map(str, EDITIONS))})",
+        help="treat DATA as holding a folder for each sensor, and number the sensors as LivDet did "
+        f"in this year (known years: {', '.join(map(str, EDITIONS))})",
     )
     parser.add_argument(
         "--map",
@@ -27,7 +27,8 @@ def add_root_options(parser: Parser) -> None:
         action="append",
         default=[],
         metavar="FOLDER=N",
-        help=f"give a sensor's folder its dataset number, or `{SKIP}` it; may be repeated",
+        help=f"give a sensor's folder the dataset number N, or leave it out with FOLDER={SKIP}; "
+        "you may repeat this option",
     )
 
 
@@ -49,7 +50,7 @@ def open_root(folder: Path, options: Namespace, role: Role, *, spare_maps: bool 
         fakes = "none: live only" if sensor.live_only else str(sensor.fakes)
         rows.append((str(sensor.number), sensor.name, str(sensor.folder), str(sensor.live), fakes))
     missing = [
-        f"no folder for dataset {number} of LivDet {options.edition}, {name}"
+        f"There is no folder for dataset {number} of LivDet {options.edition}, {name}."
         for number, name in root.missing.items()
     ]
     say(f"Sensors in {root.folder}:", *table(rows), *(f"  {n}" for n in missing + root.notes))

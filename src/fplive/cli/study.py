@@ -24,14 +24,15 @@ def configure(parser: Parser) -> None:
         "--test",
         type=Path,
         metavar="DATA",
-        help="other users for the shift study (default: a random half)",
+        help="the dataset of other fingers on which the shift study is tested (default: a random "
+        "half of DATA's fingers)",
     )
     add(
         "--descriptor",
         nargs="+",
         action="extend",
         metavar="SPEC",
-        help=f"default: {' '.join(THESIS_SPECS)}",
+        help=f"the descriptors to study (default: {' '.join(THESIS_SPECS)})",
     )
     parser.add_json(STUDY)
     parser.add_shared(
@@ -58,5 +59,5 @@ def run(options: Namespace) -> None:
 
 def _population(sampler: Sampler, dataset: Dataset) -> Population:
     samples = sampler.read(dataset.items, augment=False)
-    say(*(f"left out {item.name}: {error}" for item, error in samples.left_out))
+    say(*(f"{item.name} is left out: {error}" for item, error in samples.left_out))
     return Population.of(samples.usable)

@@ -37,50 +37,55 @@ def configure(parser: Parser) -> None:
         "--dataset",
         type=whole_number(0),
         metavar="N",
-        help="the number that selects this sensor",
+        help="the dataset number that will select this sensor's bundle",
     )
-    add("--sensor", metavar="NAME", help="for the bundle's card")
+    add("--sensor", metavar="NAME", help="the sensor's name, which the bundle's card records")
     add(
         "--source",
         metavar="TEXT",
-        help="where the data came from, for the card (default: DATA's name)",
+        help="where the data came from, which the card records (default: DATA's name)",
     )
     add(
         "--descriptor",
         default=DEFAULT_SPEC,
         metavar="SPEC",
-        help=f"one of {', '.join(DESCRIPTORS)}, a plug-in, or a fusion such as lbp+lpq "
-        "(default: %(default)s)",
+        help=f"the descriptor to train with: one of {', '.join(DESCRIPTORS)}, a plug-in, or a "
+        "fusion such as lbp+lpq (default: %(default)s)",
     )
     add(
         "--models",
         type=Path,
         default=OWN_MODELS,
         metavar="DIR",
-        help="where the bundle goes (default: %(default)s)",
+        help="the folder to write the bundle into (default: %(default)s)",
     )
     add(
         "--calibrate-on",
         type=Path,
         metavar="DATA",
-        help="take the thresholds and the errors from prints that your network has not seen",
+        help="set the thresholds and measure the errors on this held-out dataset, which your own "
+        "network has not learnt from",
     )
-    add("--force", action="store_true", help="replace the dataset's bundle")
+    add("--force", action="store_true", help="replace the dataset's bundle if there is one")
     add("--live-only", action="store_true", help="train from the live prints alone")
     add_root_options(parser)
-    add("--user-specific", action="store_true", help="train for enrolled fingers")
+    add(
+        "--user-specific",
+        action="store_true",
+        help="train a bundle that compares each print with its enrolled finger",
+    )
     target = parser.add_mutually_exclusive_group().add_argument
     target(
         "--target-ferrlive",
         type=_share,
         metavar="PERCENT",
-        help="put 50 where this many live prints are rejected",
+        help="set the threshold so that this percentage of live prints is rejected",
     )
     target(
         "--target-ferrfake",
         type=_share,
         metavar="PERCENT",
-        help="put 50 where this many fakes are accepted",
+        help="set the threshold so that this percentage of fakes is accepted",
     )
     parser.add_shared(
         "--whole-frame", "--filters", "--seed", "--jobs", "--scheduler", *DATA_OPTIONS
@@ -144,7 +149,9 @@ def _sensors(options: Namespace) -> list[Sensor]:
             )
         return [Sensor(options.dataset, options.sensor or UNNAMED_SENSOR, options.data)]
     if options.dataset is not None or options.sensor:
-        raise SetupError("--dataset and --sensor are for one sensor; --map numbers those of a root")
+        raise SetupError(
+            "--dataset and --sensor are for one sensor; number several with --map FOLDER=N"
+        )
     if options.calibrate_on:
         raise SetupError("--calibrate-on is for one sensor; train each with --dataset N")
     return open_root(options.data, options, "train").sensors
@@ -155,7 +162,7 @@ def _trained(job: Job, data: Dataset, options: Namespace) -> Trained:
     apart = open_dataset(options.calibrate_on, options).items if options.calibrate_on else None
     trained = job.run(data.items, apart)
     for samples in trained.all_samples:
-        say(*(f"left out {item.name}: {error}" for item, error in samples.left_out))
+        say(*(f"{item.name} is left out: {error}" for item, error in samples.left_out))
         say(*duplicate_notes(samples.digests))
     held_out = Scored.of(trained.out_of_fold())
     lines = _summary(trained, held_out)
@@ -169,8 +176,9 @@ def _trained(job: Job, data: Dataset, options: Namespace) -> Trained:
         results = progress(on_workers(trained.model.score, paths, 1), len(fakes), "checking")
         missed = Scored.of(zip(fakes, results, strict=True)).estimates()["strict_ferrfake"]
         lines.append(
-            "The real fakes played no part, and serve as a check. Not called fake, in percent: "
-            f"{missed}, {missed.counts_text()}."
+            "The real fakes played no part in training, and serve as a check. The model fails to "
+            f"call {missed.counts_text()} fake, which is {missed.value:.1f}% (95% interval "
+            f"{missed.interval_text()})."
         )
     show(lines)
     return trained
@@ -201,12 +209,14 @@ def _summary(trained: Trained, held_out: Scored) -> list[str]:
         f"{kind} {rate.value:.1f}% ({rate})" for kind, rate in held_out.refusals().items()
     )
     hinged = [head for head in trained.model.classifier.heads if not head.least_squares]
-    how = "On the held-out data," if trained.calibration else "Cross-validated"
+    penalties = "".join(f", with C = {head.c_choices[0]:g}" for head in hinged)
+    how = "measured on the held-out data" if trained.calibration else "cross-validated"
     lines = [
-        f"Recipe {trained.recipe}{''.join(f', C = {head.c_choices[0]:g}' for head in hinged)}.",
+        f"The recipe is {trained.recipe}{penalties}.",
         f"The ridges lie {trained.recipe.ridge_period:.1f} pixels apart, so every size is scaled "
         f"by {trained.recipe.sensor_scale:g}.",
-        f"{how} in {len(trained.fold_models)} folds, in percent with 95% intervals:",
+        f"These errors are {how} in {len(trained.fold_models)} folds, in percent with 95% "
+        "intervals:",
         *table(
             (label, str(figures[key]), figures[key].counts_text()) for key, label in names.items()
         ),
@@ -214,4 +224,4 @@ def _summary(trained: Trained, held_out: Scored) -> list[str]:
     if not trained.folds.grouped:
         lines.append(UNGROUPED)
     lines += material_findings(held_out)
-    return [*lines, f"The guard refuses, out of fold: {refused}.", *trained.notes]
+    return [*lines, f"Of the held-out prints, these get no score: {refused}.", *trained.notes]

@@ -95,8 +95,10 @@ def find_datasets(folder: Path) -> tuple[list[DatasetFiles], list[str]]:
         for parts in contents(home).others
         if home.joinpath(*parts) not in used
     ]
-    notes = passed_over("part of no dataset with a list", unused)
-    return datasets, notes + passed_over("not named as a list or as labels", unknown)
+    notes = passed_over("only datasets that have a list are read", unused)
+    return datasets, notes + passed_over(
+        "only files named as a list or as labels are read", unknown
+    )
 
 
 def find_entries(folder: Path, datasets: Collection[str]) -> tuple[list[EntryFiles], list[str]]:
@@ -109,9 +111,11 @@ def find_entries(folder: Path, datasets: Collection[str]) -> tuple[list[EntryFil
             f"{folder} holds no output file of any entry; give each entry a folder, with files "
             f"named after the datasets, such as {min(datasets)}.txt"
         )
-    notes = passed_over("in no entry's folder", [c.name for c in children if not c.is_dir()])
+    notes = passed_over(
+        "only the entries' folders are read", [c.name for c in children if not c.is_dir()]
+    )
     strays = [f"{entry.name}/{other}" for entry in entries for other in entry.others]
-    return entries, notes + passed_over("no dataset's output", strays)
+    return entries, notes + passed_over("only files named after a dataset are read", strays)
 
 
 def _entry(folder: Path, datasets: dict[str, str]) -> EntryFiles:
@@ -149,7 +153,7 @@ def _key(name: str) -> str:
 
 def _children(folder: Path) -> list[Path]:
     if not folder.is_dir():
-        raise SetupError(f"{folder} is no folder; see `liveness rank --help` for the layout")
+        raise SetupError(f"{folder} is not a folder; see `liveness rank --help` for the layout")
     return sorted(p for p in folder.iterdir() if not p.name.startswith((".", "__MACOSX")))
 
 
@@ -160,7 +164,8 @@ def _lists_images(path: Path) -> bool:
 
 
 def passed_over(why: str, names: list[str]) -> list[str]:
-    return [f"Passed over, as {why}: {first_few(names)}"] if names else []
+    these = "This was" if len(names) == 1 else "These were"
+    return [f"{these} passed over, because {why}: {first_few(names)}"] if names else []
 
 
 def read_degrees(output: Path, most: int) -> tuple[list[float | None], int]:

@@ -88,7 +88,9 @@ def find_sensors(
     """
     mapped, known = mapped or {}, EDITIONS.get(edition or 0, {})
     if not root.is_dir():
-        raise SetupError(f"{root} is no folder; name the one that holds a folder for each sensor")
+        raise SetupError(
+            f"{root} is not a folder; name the one that holds a folder for each sensor"
+        )
     there, notes = without_skipped(root, contents(root), skip)
     notes += there.notes(parts for parts in there.others if Path(parts[-1]).suffix != ".txt")
     labels = _labelled_folders(there)
@@ -109,7 +111,8 @@ def find_sensors(
         root, [p for p in there.images if place(p) or not any(p[: len(s)] == s for s in left_out)]
     )
     if others:
-        notes.append(f"passed over, as no {role} sets: {_listed(root, others)}")
+        these = "This folder is" if len(others) == 1 else "These folders are"
+        notes.append(f"{these} not for {role}ing, and will not be used: {_listed(root, others)}")
     sensors, unmatched = [], []
     for parts in (parts for parts in labels if parts not in others):
         folder, live = root.joinpath(*parts), labels[parts]
@@ -118,7 +121,7 @@ def find_sensors(
         if len(numbers) != 1:
             unmatched.append(parts)
         elif (number := numbers.pop()) is None:
-            notes.append(f"skipped {folder}")
+            notes.append(f"{folder} is skipped.")
         else:
             empty = None
             if all(live):
@@ -250,8 +253,8 @@ def _unmatched(root: Path, folders: list[Parts], edition: int | None) -> SetupEr
     else:
         cause = f"the dataset numbers of LivDet {edition} are not known, so see its rules"
     return SetupError(
-        f"no dataset number for {_listed(root, folders)}: {cause}; add --map FOLDER=N for each, "
-        f"or --map FOLDER={SKIP}"
+        f"there is no dataset number for {_listed(root, folders)}: {cause}; add --map FOLDER=N "
+        f"for each, or --map FOLDER={SKIP}"
     )
 
 

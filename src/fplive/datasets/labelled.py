@@ -13,7 +13,7 @@ from fplive.files.folders import contents, refuse_unknown_classes, without_skipp
 from fplive.files.layouts import identifier, is_live, material_name, namesakes, place
 from fplive.files.places import PathsFrom, located, starting_folder, unquoted
 from fplive.files.table import is_placeholder, read_table
-from fplive.files.text import TextFile
+from fplive.files.text import TextFile, counted
 from fplive.images.loading import Source, load_grey, require_many, require_names, snapshot
 
 OPTIONAL_COLUMNS = ("material", "subject", "finger")
@@ -56,7 +56,7 @@ class Dataset:
 
     def describe(self) -> list[str]:
         """What was found, for the user to check."""
-        lines = [f"{self.source}: {len(self.items)} images"]
+        lines = [f"{self.source}: {counted(len(self.items), 'image')}"]
         for live, label in ((True, "live"), (False, "fake")):
             items = [item for item in self.items if item.live == live]
             subjects = {item.subject for item in items} - {None}
@@ -64,9 +64,9 @@ class Dataset:
             materials = Counter(item.material for item in items if item.material)
             counts = [f"{len(items)} {label}"]
             if subjects:
-                counts.append(f"{len(subjects)} subjects")
+                counts.append(counted(len(subjects), "subject"))
             if fingers:
-                counts.append(f"{len(fingers)} fingers")
+                counts.append(counted(len(fingers), "finger"))
             counts += [f"{name} {count}" for name, count in sorted(materials.items())]
             lines.append("  " + ", ".join(counts))
         return lines + [f"  {note}" for note in (*self.notes, self.doubt) if note]
@@ -99,7 +99,7 @@ def labelled_items(
     labels = [live] * len(sources) if isinstance(live, bool) else list(live)
     named = [None] * len(sources) if groups is None else list(groups)
     if not len(sources) == len(labels) == len(named):
-        raise ValueError(f"there are {len(sources)} images, but not as many labels and groups")
+        raise ValueError(f"got {counted(len(sources), 'image')}, but not as many labels and groups")
     items = []
     for index, (source, label, group) in enumerate(zip(sources, labels, named, strict=True)):
         path = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
@@ -184,7 +184,7 @@ def _read_manifest(path: Path, encoding: str | None, paths_from: PathsFrom | Non
             unstated.append(items[-1])
     notes = [text.encoding_hint] if text.guessed else []
     if placeholders:
-        notes.append(f"read as not stated: {', '.join(sorted(placeholders))}")
+        notes.append(f"These values are read as not stated: {', '.join(sorted(placeholders))}")
     return Dataset(path, items, notes, start, _doubt(unstated))
 
 

@@ -13,7 +13,7 @@ from fplive.files.places import shipped
 WINDOWS = range(3, 18, 2)
 BITS = range(5, 13)
 SHAPES = [(window, bits) for window in WINDOWS for bits in BITS if bits < window * window]
-SHAPE_RULE = "window is odd, from 3 to 17, and bits is from 5 to 12 (up to 8 for window 3)"
+SHAPE_RULE = "window must be odd, from 3 to 17, and bits from 5 to 12 (up to 8 for window 3)"
 # Half of a zero-sum filter's weight is positive, so its sums over 8-bit pixels stay below 2^24.
 TOTAL_WEIGHT = 130_000
 BSIF_SUFFIXES = (".npy", ".mat")

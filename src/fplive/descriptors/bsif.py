@@ -106,7 +106,7 @@ class MultiScaleBsif(_Bsif):
     bits: int = 12
 
     def __post_init__(self) -> None:
-        self.require((5, self.bits) in SHAPES, "bits is from 5 to 12")
+        self.require((5, self.bits) in SHAPES, "bits must be from 5 to 12")
 
     @property
     def length(self) -> int:

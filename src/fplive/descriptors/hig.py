@@ -50,8 +50,8 @@ class _Hig(Descriptor):
     norm: str = "l2"
 
     def __post_init__(self) -> None:
-        self.require(2 <= self.bins <= 720, "bins is from 2 to 720")
-        self.require(self.norm in NORMS, f"norm is one of {', '.join(NORMS)}")
+        self.require(2 <= self.bins <= 720, "bins must be from 2 to 720")
+        self.require(self.norm in NORMS, f"norm must be one of {', '.join(NORMS)}")
 
     @property
     def length(self) -> int:
@@ -75,7 +75,7 @@ class HigMinutiae(_Hig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require(2 <= self.radius <= 64, "radius is from 2 to 64")
+        self.require(2 <= self.radius <= 64, "radius must be from 2 to 64")
 
     def describe(self, region: Region) -> Floats:
         minutiae = find_minutiae(region)
@@ -100,8 +100,8 @@ class HigBlocks(_Hig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require(4 <= self.size <= 64, "size is from 4 to 64")
-        self.require(self.count >= 1, "count is at least 1")
+        self.require(4 <= self.size <= 64, "size must be from 4 to 64")
+        self.require(self.count >= 1, "count must be at least 1")
 
     @property
     def length(self) -> int:

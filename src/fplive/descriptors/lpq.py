@@ -51,7 +51,7 @@ class Lpq(Descriptor):
     decorrelate: bool = True
 
     def __post_init__(self) -> None:
-        self.require(self.window in range(3, 16, 2), "window is odd, from 3 to 15")
+        self.require(self.window in range(3, 16, 2), "window must be odd, from 3 to 15")
 
     def describe(self, region: Region) -> Floats:
         codes = lpq_codes(region.image, self.window, self.decorrelate)

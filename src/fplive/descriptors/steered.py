@@ -82,7 +82,7 @@ class Steered(Descriptor):
     log: bool = True  # read the greys' logarithm, so that the tone curve does not matter
 
     def __post_init__(self) -> None:
-        self.require(1 <= self.scales <= MOST_SCALES, f"scales is from 1 to {MOST_SCALES}")
+        self.require(1 <= self.scales <= MOST_SCALES, f"scales must be from 1 to {MOST_SCALES}")
 
     @property
     def length(self) -> int:

@@ -39,8 +39,8 @@ class Wld(Descriptor):
     excitations: int = 120
 
     def __post_init__(self) -> None:
-        self.require(1 <= self.orientations <= 36, "orientations is from 1 to 36")
-        self.require(2 <= self.excitations <= 240, "excitations is from 2 to 240")
+        self.require(1 <= self.orientations <= 36, "orientations must be from 1 to 36")
+        self.require(2 <= self.excitations <= 240, "excitations must be from 2 to 240")
 
     @property
     def length(self) -> int:

@@ -26,6 +26,7 @@ from fplive.evaluation.splits import (
     compare_splits,
     run_splits,
 )
+from fplive.files.text import counted
 from fplive.images.loading import from_anywhere
 from fplive.liveness.parameters import MIN_PER_CLASS
 from fplive.metrics.bootstrap import Estimate
@@ -146,7 +147,7 @@ class Experiment:
         self.say(
             *dict.fromkeys(note for trial in sorted(trials, key=_rank) for note in trial.notes)
         )
-        self.say(f"{len(cache.added)} extractions were new; the features are kept in {self.cache}")
+        self.say(f"Added {counted(len(cache.added), 'file')} to the feature cache in {self.cache}.")
         return trials
 
 

@@ -9,12 +9,12 @@ import numpy as np
 from fplive.descriptors.banks import BITS, SHAPES, WINDOWS
 from fplive.descriptors.bsif import Bsif
 from fplive.evaluation.comparison import Method, Trial
-from fplive.evaluation.findings import UNGROUPED
+from fplive.evaluation.findings import UNGROUPED, worst_material
 from fplive.evaluation.plots import WIDTH, draw_roc, drawing
 from fplive.evaluation.report import Report, figures_record
 from fplive.evaluation.scored import average
 from fplive.evaluation.tables import Cell, Table, materials_table, table_lines
-from fplive.files.text import printable
+from fplive.files.text import counted, printable
 from fplive.metrics.bootstrap import Estimate
 from fplive.metrics.curves import Curve
 
@@ -31,8 +31,8 @@ UNSEEN_OVER_SPLITS = (
 )
 UNSEEN_COLUMNS = ("recipe", "material", "mean", "worst", "splits")
 SVM_ALONE = (
-    "Every recipe shares the checks that catch fakes by themselves. The SVM's EER leaves them out, "
-    "so it is the one that compares the descriptors, and with published figures."
+    "All recipes share some checks that catch fakes by themselves. The SVM's EER leaves those out, "
+    "so use it to compare the descriptors with each other and with published figures."
 )
 TWO_MEASURES = (
     "The test figures are those that `train` and then `evaluate` give on the test set. The others "
@@ -82,17 +82,42 @@ def _advice(methods: Sequence[Method]) -> list[str]:
         lines.append(PAIRED_TEST)
         worse = [str(m.recipe) for m in others if m.placing and m.placing.significant]
         if worse:
-            lines.append(f"Really worse than {best.recipe}: {', '.join(worse)}.")
+            lines.append(
+                f"The best recipe, {best.recipe}, is really better than {', '.join(worse)}."
+            )
         if close := [str(m.recipe) for m in others if str(m.recipe) not in worse]:
-            lines.append(f"These data cannot tell {best.recipe} apart from: {', '.join(close)}.")
+            lines.append(f"These data cannot tell {best.recipe} apart from {', '.join(close)}.")
     elif close := [
         str(m.recipe) for m in others if m.cross_validated.value <= best.cross_validated.high
     ]:
-        lines.append(f"Within the winner's interval, so not shown to be worse: {', '.join(close)}.")
+        lines.append(f"The winner's interval is too wide to show that it beats {', '.join(close)}.")
+    lines += _worst_materials(best)
     if best.recipe.whole_frame:
         lines.append("The winner reads the glass too: check the audit that `train` prints for it.")
     if not all(trial.grouped for trial in best.trials.values()):
         lines.append(UNGROUPED)
+    return lines
+
+
+def _worst_materials(best: Method) -> list[str]:
+    """Names the worst material in each of the winner's measurements, unless it missed no fake."""
+    lines = []
+    for sensor, trial in best.trials.items():
+        winner = f"{best.recipe} on {sensor}" if sensor else str(best.recipe)
+        measured = {"In cross-validation": trial.held_out, "On the test set": trial.test_results}
+        for where, scored in measured.items():
+            if scored and (worst := worst_material(scored)):
+                missed = scored.materials()[worst].errors
+                lines.append(
+                    f"{where}, the worst material for {winner} is {worst}: it fails to detect "
+                    f"{missed.events} of {counted(missed.total, 'fake')}."
+                )
+        if unseen := {name: r.value for name, r in trial.unseen_materials.items() if r.value > 0}:
+            worst = max(unseen, key=unseen.__getitem__)
+            lines.append(
+                f"When training leaves it out, the worst material for {winner} is {worst}: it "
+                f"accepts {trial.unseen_materials[worst].counts_text()}."
+            )
     return lines
 
 

@@ -64,8 +64,8 @@ def _test_sides(live: set[str], fake: set[str], rng: np.random.Generator) -> Ite
 def _require_groups(items: Sequence[Item], live: int, fake: int) -> None:
     if (named := sum(bool(item.group) for item in items)) < MIN_NAMED_SHARE * len(items):
         raise SetupError(
-            f"--splits needs each image's subject or finger, but only {named} of {len(items)} "
-            "have one; name them in a CSV manifest"
+            f"--splits needs each image's subject or finger, but it is known for only {named} "
+            f"of {len(items)}; name them in a CSV manifest"
         )
     if min(live, fake) < MIN_GROUPS:
         kind = "subjects" if any(item.subject for item in items) else "fingers"

@@ -90,8 +90,9 @@ def run_study(head: Head, data: Population, test: Population | None, seed: int) 
     probes = None if test is None else test.having(ENROLLED + 1, 1)
     if len(users.names) < MIN_USERS or (probes is not None and not len(probes.names)):
         raise SetupError(
-            f"the studies need {MIN_USERS} fingers, and one in a test set, that each have "
-            f"{ENROLLED + 1} live and 2 fake images; name the fingers as in 12_3.png, or in a CSV"
+            f"the studies need {MIN_USERS} fingers that each have {ENROLLED + 1} live and 2 fake "
+            f"images, and a test set needs one with {ENROLLED + 1} live images and a fake; name "
+            "the fingers as in 12_3.png, or in a CSV manifest"
         )
     rng = np.random.default_rng(seed)
     splits = [_external_and_internal(head, users, rng) for _ in range(RUNS)]

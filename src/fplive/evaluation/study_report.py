@@ -46,9 +46,12 @@ def _lines(spec: str, study: Study) -> list[str]:
     errors = (
         (f"{source} training", *map(number, by.values())) for source, by in study.errors.items()
     )
-    heading = f"{spec}: {users} fingers with both classes, {study.test_users} tested with the shift"
+    heading = (
+        f"{spec}: {users} fingers have both live and fake images, and the shift is tested on "
+        f"{study.test_users}."
+    )
     if min(users, study.test_users) < ANECDOTAL_BELOW:
-        heading += "; with so few, the figures are anecdotal"
+        heading += " With so few, the figures are anecdotal."
     return [
         heading,
         f" Error in percent, the mean of {RUNS} runs (Tables 5.5 to 5.7)",

@@ -189,8 +189,8 @@ def _usable(
             left_out.append((item, error.bare()))
     if len(found) < MIN_PRINTS:
         raise SetupError(
-            f"adapting needs {MIN_PRINTS} different live prints, but {len(found)} are usable; "
-            f"capture more. With 20 fingers, you can also {INSTEAD}"
+            f"adapting needs {MIN_PRINTS} different live prints, but only {len(found)} can be "
+            f"used; capture more. With 20 fingers, you can also {INSTEAD}"
         )
     return [item for item, _ in found.values()], [image for _, image in found.values()], left_out
 
@@ -202,8 +202,8 @@ def _finger_numbers(items: Sequence[Item]) -> Ints:
     if len(set(names)) < MIN_FINGERS:
         raise SetupError(
             f"adapting needs prints of {MIN_FINGERS} fingers, to tell the unit from the finger, "
-            f"but these are of {len(set(names))}; capture more. With 20 fingers, you can also "
-            f"{INSTEAD}"
+            f"but these come from only {len(set(names))}; capture more. With 20 fingers, you can "
+            f"also {INSTEAD}"
         )
     return np.unique(np.array(names), return_inverse=True)[1]
 

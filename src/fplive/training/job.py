@@ -13,6 +13,7 @@ from fplive.datasets.labelled import Item, readable
 from fplive.descriptors.banks import digest_of
 from fplive.descriptors.plugins import revisions
 from fplive.errors import CannotJudgeError, SetupError
+from fplive.files.text import counted
 from fplive.images.loading import load_grey, pixel_digest, read_path
 from fplive.liveness.bundle import Bundle, Card, subject_digest
 from fplive.liveness.parameters import ERRORS_OVER_CHANCE, LEAD_OVER_CHANCE
@@ -90,16 +91,16 @@ def _require_apart(training: Sequence[Item], held_out: Sequence[Item], jobs: int
     subjects = {item.subject for item in training} - {None}
     if shared := [item for item in held_out if item.subject in subjects]:
         raise SetupError(
-            f"{len(shared)} held-out images are of subjects in the training data, such "
-            f"as {shared[0].name} ({shared[0].subject}); hold out others, or if only the names are "
-            "the same, give them other subjects in a manifest"
+            f"the training data has the subject of {counted(len(shared), 'held-out image')}, such "
+            f"as {shared[0].name} ({shared[0].subject}); hold out other subjects or, if only the "
+            "names are the same, rename the subjects in a manifest"
         )
     known = set(ordered_map(_digest, training, jobs)) - {None}
     digests = zip(ordered_map(_digest, held_out, jobs), held_out, strict=True)
     if copies := [item for digest, item in digests if digest in known]:
         raise SetupError(
-            f"{len(copies)} held-out images are also in the training data, such as "
-            f"{copies[0].name}; remove them from one of the two"
+            f"the training data also holds {counted(len(copies), 'held-out image')}, such as "
+            f"{copies[0].name}; keep each image in only one of the two sets"
         )
 
 

@@ -65,10 +65,12 @@ def pictures(
     """
     network = parse_descriptor(descriptor, Banks())
     if not isinstance(network, OwnNetwork):
-        raise SetupError(f"pictures are those of onnx and its settings, not of {descriptor!r}")
+        raise SetupError(f"pictures are made only for the descriptor onnx, not for {descriptor!r}")
     height, width = size if isinstance(size, tuple | list) else (size, size)
     if any(each is not None and each not in SIDES for each in (height, width)):
-        raise SetupError(f"a side is from {SIDES[0]} to {SIDES[-1]} pixels, or None if it is free")
+        raise SetupError(
+            f"a side must be from {SIDES[0]} to {SIDES[-1]} pixels, or None if it is free"
+        )
     items = read_dataset(Path(data)).items
     finding = Pipeline(Recipe.parse(DEFAULT_SPEC).measured_on(items).pipeline().preparations)
     cut = ordered_map(partial(_windows, finding, network, (height, width)), items, jobs)

@@ -24,6 +24,7 @@ from fplive.descriptors.registry import (
 )
 from fplive.descriptors.steered import CODES, MOST_SCALES, Steered
 from fplive.errors import SetupError
+from fplive.files.text import counted
 from fplive.liveness.features import TEXTURE, rows_name
 from fplive.liveness.model import Model
 from fplive.liveness.parameters import (
@@ -87,7 +88,7 @@ PERIOD_IMAGES = 40
 CHECKED = Area, Density, Coherence, Straightness, Period
 LEAKAGE = (
     "If the network learnt from these prints, cross-validation flatters it and the threshold is "
-    "wrong: name prints of other people with train's --calibrate-on."
+    "wrong. Give `train` the prints of other people with --calibrate-on."
 )
 
 AnyDescriptor = TypeVar("AnyDescriptor", bound=Descriptor)
@@ -118,9 +119,9 @@ class Term:
         values = {k: setting_value(kind.name, k, settings[k], types[k]) for k in TRAINING_SETTINGS}
         term = cls(descriptor, **values)
         if not 50 <= term.energy <= 100:
-            raise SetupError(f"{kind.name}'s energy is a percentage from 50 to 100")
+            raise SetupError(f"{kind.name}'s energy must be a percentage from 50 to 100")
         if not 1 <= term.weight <= 100:
-            raise SetupError(f"{kind.name}'s weight is a percentage from 1 to 100")
+            raise SetupError(f"{kind.name}'s weight must be a percentage from 1 to 100")
         return term
 
     def __str__(self) -> str:
@@ -381,8 +382,9 @@ class LiveOnlyRecipe(Recipe):
         if (short := MIN_LIVE_ONLY_FINGERS - fingers) > 0:
             raise SetupError(
                 f"training without fakes needs {MIN_LIVE_ONLY_FINGERS} fingers, or it lets fakes "
-                f"in, but live prints of {fingers} {state}; capture {short} more fingers, about "
-                f"{PRINTS_A_FINGER} prints of each, named as PERSON_FINGER_CAPTURE.png"
+                f"in, but live prints of only {counted(fingers, 'finger')} {state}; capture "
+                f"{counted(short, 'more finger')}, with about {PRINTS_A_FINGER} prints of each, "
+                "named as PERSON_FINGER_CAPTURE.png"
             )
 
     def review(self, model: Model, examples: Examples) -> list[str]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from fplive.arrays import Floats, Ints, Mask
 from fplive.datasets.labelled import Item
+from fplive.files.text import counted
 from fplive.liveness.embedding import Embedding
 from fplive.liveness.features import TEXTURE
 from fplive.liveness.model import Model
@@ -24,8 +25,8 @@ from fplive.training.samples import Samples, labels
 MOST_FITS_AT_ONCE = 2  # on large sets, where each fit holds its own copy of the features
 LARGE_SET = 10_000_000  # feature values
 SHARED_SUBJECTS = (
-    "Too few people gave each class to hold one out, so the folds hold out fingers: expect more "
-    "errors on other people."
+    "There are too few people in a class to hold one out, so the folds hold out fingers instead. "
+    "Expect more errors on other people."
 )
 
 
@@ -111,13 +112,15 @@ def _calibration_notes(training: Samples, held_out: Samples) -> list[str]:
     live = labels(held_out.usable)
     own, others = ({s.item.finger for s in each.usable} - {None} for each in (training, held_out))
     notes = [
-        f"Calibrated on held-out data: {live.sum()} live and {(~live).sum()} fake images give the "
-        "classifier's thresholds and these errors. They hold if no network learnt from those."
+        f"The model is calibrated on held-out data: {live.sum()} live and {(~live).sum()} fake "
+        "images give the classifier's thresholds and these errors. Both are valid only if no "
+        "network learnt from those images."
     ]
     if shared := len(own & others):
         notes.append(
-            f"{shared} held-out fingers have the names of training fingers. If they are the same "
-            "fingers, the errors are optimistic: hold out others."
+            f"The held-out data shares the name of {counted(shared, 'finger')} with the training "
+            "data. If a name means the same finger in both, the errors are optimistic, so hold out "
+            "other fingers."
         )
     return notes
 

@@ -20,7 +20,6 @@ from fplive.evaluation.evaluation_report import (
     evaluation_report,
 )
 from fplive.evaluation.pairs import build_pairs, pair_lists
-from fplive.evaluation.plurals import counted
 from fplive.evaluation.programs import ProgramSystem
 from fplive.evaluation.sensors import OVERVIEW_TABLES, detectors_for, evaluate_root, overview_report
 from fplive.evaluation.supervision import command_words
@@ -28,6 +27,7 @@ from fplive.files.lists import scored_list
 from fplive.files.output_types import EVALUATION, LABELLED_DETAILS, PAGE, PAGE_WITH_PRINTS
 from fplive.files.outputs import Output, check_apart, check_outputs, write_together
 from fplive.files.places import name_of
+from fplive.files.text import counted
 from fplive.limits import ENTRY_LINE_SECONDS, ENTRY_START_SECONDS
 from fplive.recognition.detector import Detector
 

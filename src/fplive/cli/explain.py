@@ -8,9 +8,9 @@ from fplive.cli.options import Parser, checked_path, claimed, show
 from fplive.errors import CannotJudgeError, SetupError
 from fplive.evaluation.explanation import explain, headline
 from fplive.evaluation.pair_picture import pair_picture
-from fplive.evaluation.plurals import counted
 from fplive.files.output_types import PAIR_PICTURE
 from fplive.files.outputs import Output, check_apart, check_outputs, write_together
+from fplive.files.text import counted
 from fplive.images.loading import load_grey
 from fplive.matching.results import Template, match
 from fplive.recognition.detector import Detector

@@ -6,8 +6,8 @@ from typing import Any
 
 from fplive.evaluation.audit import BACKGROUND, PLACEMENT, Audit
 from fplive.evaluation.changes import HARMLESS, TURNS
-from fplive.evaluation.plurals import counted
 from fplive.evaluation.tables import Cell, Table
+from fplive.files.text import counted
 
 TELLTALE_ACE = 35  # percent; a shortcut that errs less than this is well clear of chance
 TOLERATED = 5  # percent of decisions

@@ -9,9 +9,8 @@ import numpy as np
 
 from fplive.arrays import Array, Floats, Ints, Mask
 from fplive.errors import SetupError
-from fplive.evaluation.plurals import counted
 from fplive.evaluation.scored import Scored
-from fplive.files.text import TextFile
+from fplive.files.text import TextFile, counted
 from fplive.limits import MEBIBYTE
 from fplive.liveness.parameters import MIN_PER_CLASS
 from fplive.liveness.result import Result

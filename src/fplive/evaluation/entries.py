@@ -12,10 +12,10 @@ from fplive.errors import FileError, SetupError
 from fplive.evaluation.embeddings import measure_embeddings, read_matrix
 from fplive.evaluation.evaluation import Evaluation
 from fplive.evaluation.pairs import NAME_FINGERS, Integrated, Pair, pair_notes, require_sure_fingers
-from fplive.evaluation.plurals import counted
 from fplive.evaluation.scored import Scored
 from fplive.evaluation.systems import result_of
 from fplive.files.lists import Entry, ImageList, scored_list
+from fplive.files.text import counted
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,11 @@ from fplive.evaluation.audit import FEW_PER_CLASS, MOST_PER_CLASS, Audit, full_a
 from fplive.evaluation.embeddings import Representation, measure_embeddings, own_embeddings
 from fplive.evaluation.overlap import duplicate_notes, overlap_notes
 from fplive.evaluation.pairs import Integrated, Pair, build_pairs, pair_notes
-from fplive.evaluation.plurals import counted
 from fplive.evaluation.scored import Scored
 from fplive.evaluation.systems import AuditImage, BundleSystem, FunctionSystem, Run, SystemUnderTest
 from fplive.files.layouts import identifier
 from fplive.files.places import name_of
+from fplive.files.text import counted
 from fplive.liveness.bundle import Card
 from fplive.metrics.bootstrap import Estimate
 from fplive.parallel import interpreters_for

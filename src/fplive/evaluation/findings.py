@@ -6,8 +6,8 @@ from math import isnan
 from fplive.evaluation.embeddings import MOST_BYTES
 from fplive.evaluation.evaluation import Evaluation
 from fplive.evaluation.pairs import Integrated
-from fplive.evaluation.plurals import counted
 from fplive.evaluation.scored import Outcomes, Scored, worst_first
+from fplive.files.text import counted
 from fplive.limits import MEBIBYTE
 from fplive.metrics.bootstrap import Estimate
 from fplive.metrics.counts import Rate

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from fplive.datasets.labelled import Item
-from fplive.evaluation.plurals import counted
+from fplive.files.text import counted
 from fplive.liveness.bundle import subject_digest
 
 EXAMPLES = 3

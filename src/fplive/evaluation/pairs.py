@@ -14,9 +14,9 @@ import numpy as np
 from fplive.arrays import Array, Floats, Ints, Mask
 from fplive.datasets.labelled import UNSTATED, Dataset, Item
 from fplive.errors import SetupError
-from fplive.evaluation.plurals import counted
 from fplive.files.output_types import OutputType, exactly
 from fplive.files.outputs import Output
+from fplive.files.text import counted
 from fplive.metrics.bootstrap import Estimate, bootstrap
 from fplive.metrics.counts import Figure, Rate
 from fplive.metrics.rates import (

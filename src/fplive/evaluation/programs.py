@@ -14,7 +14,6 @@ from PIL import Image
 from fplive.datasets.competition import read_degrees
 from fplive.datasets.labelled import Dataset, readable
 from fplive.errors import FileError, SetupError
-from fplive.evaluation.plurals import counted
 from fplive.evaluation.supervision import Ending, supervise
 from fplive.evaluation.systems import (
     LOST,
@@ -29,6 +28,7 @@ from fplive.evaluation.systems import (
     result_of,
     secret_order,
 )
+from fplive.files.text import counted
 from fplive.images.loading import pixel_digest
 from fplive.limits import ENTRY_LINE_SECONDS, ENTRY_START_SECONDS, MEBIBYTE
 from fplive.parallel import ordered_map, progress

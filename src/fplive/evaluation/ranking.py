@@ -24,10 +24,10 @@ from fplive.evaluation.audit import HALF_FAKES, NON_FINGERPRINTS
 from fplive.evaluation.changes import TURNS
 from fplive.evaluation.entries import Protocol
 from fplive.evaluation.evaluation import Folder, skipped_names
-from fplive.evaluation.plurals import counted
 from fplive.evaluation.scored import Scored, average, paired_strict_errors
 from fplive.files.output_types import MAX_RECORD_BYTES
 from fplive.files.places import name_of
+from fplive.files.text import counted
 from fplive.metrics.bootstrap import Estimate
 from fplive.metrics.counts import Rate
 from fplive.metrics.paired import Difference

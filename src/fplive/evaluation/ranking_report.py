@@ -9,10 +9,10 @@ from typing import Any
 
 from fplive.evaluation.audit_report import TOLERATED
 from fplive.evaluation.plots import det_curves
-from fplive.evaluation.plurals import counted
 from fplive.evaluation.ranking import Ranking, Standing
 from fplive.evaluation.report import Report, summary_report
 from fplive.evaluation.tables import IAPAR_LEGEND, Cell, Table, materials_table
+from fplive.files.text import counted
 
 DIGITS = 2  # as LivDet reports
 RANKING_TABLES = ("ranking", "datasets", "materials", "iapar", "neighbours", "audits")

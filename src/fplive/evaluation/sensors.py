@@ -18,11 +18,11 @@ from fplive.evaluation.findings import (
     worst_material_findings,
 )
 from fplive.evaluation.plots import det_curves
-from fplive.evaluation.plurals import counted
 from fplive.evaluation.report import Report, summary_report
 from fplive.evaluation.scored import Outcomes, Scored, average, average_strict_ace
 from fplive.evaluation.tables import IAPAR_LEGEND, Cell, Table
 from fplive.files.places import name_of
+from fplive.files.text import counted
 from fplive.liveness.store import Store
 from fplive.metrics.bootstrap import Estimate
 from fplive.metrics.counts import Rate

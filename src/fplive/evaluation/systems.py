@@ -14,7 +14,7 @@ from fplive.arrays import Grey
 from fplive.datasets.competition import is_degree
 from fplive.datasets.labelled import Item
 from fplive.errors import CannotJudgeError
-from fplive.evaluation.plurals import counted
+from fplive.files.text import counted
 from fplive.images.loading import Source, load_grey, pixel_digest
 from fplive.limits import FAILURE
 from fplive.liveness.result import Result

@@ -117,8 +117,9 @@ def refuse_packed(path: Path) -> None:
         raise FileError(f"{path} is a workbook", "save it as CSV, and name that")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count} {noun}s"
+def counted(count: int, singular: str, plural: str | None = None) -> str:
+    """The count with its words, such as "1 image is" or "2 images are". The default adds an s."""
+    return f"{count} {singular if count == 1 else plural or singular + 's'}"
 
 
 def printable(text: str) -> str:

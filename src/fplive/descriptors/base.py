@@ -92,7 +92,15 @@ class Descriptor(ABC):
         """
 
     def describe_wedges(self, region: Region, width: int) -> Floats:
-        """Gives 8 rows: one for each run of `width` neighbouring eighths of the region."""
+        """Gives 8 rows: one for each run of `width` neighbouring eighths of the region.
+
+        Parameters
+        ----------
+        region : Region
+            The finger.
+        width : int
+            The number of eighths in each run.
+        """
         rows, columns = np.nonzero(region.mask)
         described = []
         for inside in wedges(width)[:, sectors_of(rows, columns)].astype(bool):
@@ -126,7 +134,13 @@ class Descriptor(ABC):
         return {name: _written(getattr(self, name)) for name in self.parameters()}
 
     def spec(self, *, explicit: bool = False) -> str:
-        """The SPEC that builds this descriptor. An explicit one does not rely on defaults."""
+        """The SPEC that builds this descriptor.
+
+        Parameters
+        ----------
+        explicit : bool, default=False
+            Whether to name the settings that are at their defaults too.
+        """
         settings = [
             f"{name}={_written(value)}"
             for name, parameter in self.parameters().items()

@@ -89,32 +89,39 @@ def workers_for(lines: int, jobs: int | None) -> Iterator[Map]:
     import multiprocessing
 
     context = multiprocessing.get_context("fork" if FORKS else "spawn")
-    pool, others = (
-        futures.ProcessPoolExecutor(count, context, _start_worker),
-        context.active_children(),
+    others = set(context.active_children())
+    pool = futures.ProcessPoolExecutor(count, context, _start_worker)
+    crashed = SetupError(
+        "a worker process crashed or was killed, so nothing was written; "
+        "if memory is short, run again with fewer --jobs"
     )
-    with _interrupts_held():
-        for _ in range(count):  # starts them all
-            pool.submit(int)
-    workers = set(context.active_children()) - set(others)
+
+    def submit(*task: Any) -> futures.Future[Any]:
+        try:
+            return pool.submit(*task)
+        except (futures.BrokenExecutor, OSError) as error:  # the second while a worker starts
+            raise crashed from error
 
     def call(*task: Any) -> Any:
-        with suppress(futures.BrokenExecutor):
-            future = pool.submit(*task)
-            # The pool itself waits for ever for a worker that was killed while it answered.
-            while all(each.is_alive() for each in workers):
-                if futures.wait([future], 1).done:
-                    return future.result()
-        raise SetupError(
-            "a worker process crashed or was killed, so nothing was written; "
-            "if memory is short, run again with fewer --jobs"
-        )
+        future = submit(*task)
+        # The pool itself waits for ever for a worker that was killed while it answered.
+        while not futures.wait([future], 1).done:
+            if not all(each.is_alive() for each in workers):
+                raise crashed
+        if isinstance(future.exception(), futures.BrokenExecutor):
+            raise crashed
+        return future.result()
 
     try:
+        with _interrupts_held():
+            for _ in range(count):  # starts them all
+                submit(int)
+        workers = set(context.active_children()) - others
         yield remote_map(call, count)
     finally:
-        for each in workers:
-            each.kill()
+        for each in set(context.active_children()) - others:
+            with suppress(OSError):  # Windows refuses if it is already ending
+                each.kill()
             each.join()
         pool.shutdown(wait=False)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fplive.cli.datasets import open_list
 from fplive.cli.failures import Failures
-from fplive.cli.options import Parser, output_of, say, whole_number
+from fplive.cli.options import Parser, output_of, say
 from fplive.files.output_types import IDENTITIES, IDENTITY_COLUMNS
 from fplive.files.outputs import check_outputs, replacing
 from fplive.files.table import CsvWriter
@@ -22,12 +22,7 @@ MOST_PRINTS_FOR_PROCESSES = 20_000
 def configure(parser: Parser) -> None:
     parser.epilog = "The `person` and `finger` columns are empty unless the probe is accepted."
     add = parser.add_argument
-    add(
-        "dataset",
-        type=whole_number(0),
-        metavar="N",
-        help="Use the bundle with this dataset number.",
-    )
+    parser.add_shared("dataset")
     add("gallery", type=Path, metavar="GALLERY", help="Search this gallery file.")
     add(
         "probes",

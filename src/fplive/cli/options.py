@@ -113,6 +113,11 @@ def false_match_rate(text: str) -> float:
 
 OWN_MODELS = Path("my-models")  # where new bundles go by default
 SHARED: dict[str, dict[str, Any]] = {
+    "dataset": {
+        "type": whole_number(0),
+        "metavar": "N",
+        "help": "Use the bundle with this dataset number.",
+    },
     "--models": {
         "type": Path,
         "metavar": "DIR",

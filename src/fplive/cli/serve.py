@@ -12,7 +12,7 @@ from typing import IO, Any, NoReturn, TypeAlias
 
 import numpy as np
 
-from fplive.cli.options import Parser, say, whole_number
+from fplive.cli.options import Parser, say
 from fplive.errors import Outcome, RefusedPrintError, SetupError
 from fplive.images.loading import Source
 from fplive.limits import FALSE_MATCH_RATE, MAX_REQUEST_BYTES, MEBIBYTE
@@ -33,12 +33,7 @@ score, verify, identify, add, remove and list."""
 def configure(parser: Parser) -> None:
     parser.epilog = EPILOG
     add = parser.add_argument
-    add(
-        "dataset",
-        type=whole_number(0),
-        metavar="N",
-        help="Use the bundle with this dataset number.",
-    )
+    parser.add_shared("dataset")
     add("gallery", type=Path, metavar="GALLERY", help="Use this gallery file.")
     add("--create", action="store_true", help="Create the gallery if there is none.")
     parser.add_shared("--stranger-rate", "--models", "--allow-live-only")

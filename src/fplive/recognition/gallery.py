@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from fplive.errors import Outcome, RefusedPrintError, SetupError
 from fplive.files.lists import full_name
+from fplive.files.outputs import OWNER_ONLY
 from fplive.files.table import is_mangled
 from fplive.images.loading import Source
 from fplive.limits import STRANGER_RATE
@@ -18,7 +19,6 @@ from fplive.matching.iso_record import iso_record
 from fplive.matching.results import Template, make_template, match
 from fplive.parallel import progress
 from fplive.recognition.gallery_file import (
-    OWNER_ONLY,
     GalleryFile,
     GalleryTables,
     StoredPrint,

@@ -17,11 +17,11 @@ from urllib.parse import quote
 
 from fplive.errors import SetupError
 from fplive.files.lists import full_name
+from fplive.files.outputs import OWNER_ONLY
 from fplive.limits import MAX_NAME_LENGTH, MAX_NUMBER
 
 FORMAT = 2
 APPLICATION = int.from_bytes(b"fplg")
-OWNER_ONLY = 0o600
 WAIT_SECONDS = 120
 SETTINGS = (
     "secure_delete = ON",
